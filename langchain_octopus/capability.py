@@ -1,0 +1,121 @@
+"""The values that pass between sources, the index and the host."""
+
+import hashlib
+import json
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field
+
+DEFAULT_SOURCE = "python"
+"""The source of a tool that names none. It says nothing about the tool, so ranking ignores it."""
+
+FIND_TOOLS = "find_tools"
+"""The name of our own search tool, which no catalog tool may take."""
+
+_TOKEN_SEGMENT = re.compile(r"(?<=/)(?=[^/]*\d)[\w=+%-]{32,}(?=/|$)")
+
+
+class Repair(BaseModel):
+    """One change that made a definition safe to bind."""
+
+    model_config = ConfigDict(frozen=True)
+
+    code: str
+    """A stable identifier of the kind of repair."""
+    path: str
+    """A JSON Pointer into the definition as it was received."""
+    detail: str = ""
+
+
+class Capability(BaseModel):
+    """A tool as the index knows it. Keys of the source's record that are not listed are kept."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    capability_id: str
+    source_id: str = DEFAULT_SOURCE
+    name: str
+    """The name its source gave it."""
+    description: str = ""
+    input_schema: dict[str, Any] = Field(default_factory=dict)
+
+    mcp_url: str | None = None
+    """The server's URL without credentials; see `public_url`."""
+    mcp_url_digest: str | None = None
+    """Set when `mcp_url` leaves something out, so that a scope can still name the whole URL."""
+    mcp_name: str | None = None
+    tool_name: str | None = None
+    annotations: dict[str, Any] | None = None
+    output_schema: dict[str, Any] | None = None
+
+    bound_name: str = ""
+    """The portable, unique name that the model sees. The index sets this and what follows."""
+    status: Literal["valid", "repaired", "rejected"] = "valid"
+    repairs: tuple[Repair, ...] = ()
+    original: dict[str, Any] | None = None
+    """The description and input schema as received, if they were repaired."""
+
+    @property
+    def read_only(self) -> bool:
+        """Whether the tool declares that it changes nothing."""
+        hints = self.annotations or {}
+        return hints.get("readOnlyHint", hints.get("read_only_hint")) is True
+
+    def to_dict(self) -> dict[str, Any]:
+        """A plain JSON copy that the caller is free to change."""
+        return self.model_dump(mode="json")
+
+
+@dataclass(frozen=True)
+class CapabilityDiscoveryResult:
+    """What one source found."""
+
+    tools: Sequence[Mapping[str, Any] | Capability] = ()
+    """Capability records, or tool definitions in OpenAI's, Anthropic's or MCP's form."""
+    successful_sources: Collection[str] = ()
+    """The source ids that were listed in full, including those that have no tools."""
+    failed_sources: Mapping[str, str] = field(default_factory=dict)
+    """Source id to cause. A failed source keeps the tools it had."""
+    authoritative: bool = True
+    """Whether a tool that is missing from `tools` is gone, and should leave the index."""
+
+
+class CapabilityUpdateReport(BaseModel):
+    """What an update did. The lists hold capability ids."""
+
+    model_config = ConfigDict(frozen=True)
+
+    tool_count: int
+    added: list[str] = []
+    changed: list[str] = []
+    removed: list[str] = []
+    failed_sources: dict[str, str] = {}
+    embedded_count: int = 0
+    repairs: dict[str, tuple[Repair, ...]] = {}
+    rejected: dict[str, str] = {}
+    """Capability id to the reason why its definition cannot be used."""
+
+
+def digest(*values: Any) -> str:
+    """A short, stable fingerprint of JSON values."""
+    text = json.dumps(values, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def public_url(url: str) -> str:
+    """`url` without the places where credentials hide: user, query and token-like segments."""
+    parts = urlsplit(url)
+    host = parts.netloc.rpartition("@")[2]
+    path = _TOKEN_SEGMENT.sub("***", parts.path)
+    return parts._replace(netloc=host, path=path, query="", fragment="").geturl()
+
+
+def url_digest(url: str) -> str:
+    """Identify a URL, query included, without regard to its user or a trailing slash."""
+    parts = urlsplit(url)
+    host = parts.netloc.rpartition("@")[2].lower()
+    return digest(parts.scheme, host, parts.path.rstrip("/"), parts.query)

@@ -1,0 +1,76 @@
+"""The exception tree. Every message names the cause and the fix.
+
+OctopusError
+├── ConfigurationError      an argument, a config file or the graph's state is wrong
+│   └── MissingExtraError   an optional dependency is not installed
+├── DefinitionError         a tool definition cannot be made safe to bind
+├── DiscoveryError          a source could not list its tools
+├── EmbeddingError          the embedding model is unavailable or gave bad vectors
+├── FormatVersionError      stored data comes from a newer release
+├── ScopeError              a scope function failed, so nothing may be bound or run
+└── StorageError            the index could not be read or written
+    ├── IndexNotFoundError
+    ├── ModelMismatchError
+    └── ConcurrentUpdateError
+"""
+
+
+class OctopusError(Exception):
+    """Base class of every error this package raises."""
+
+
+class ConfigurationError(OctopusError, ValueError):
+    """An argument, a config file or the graph's state is wrong."""
+
+
+class MissingExtraError(ConfigurationError, ImportError):
+    """An optional dependency is not installed."""
+
+    @classmethod
+    def for_extra(cls, extra: str, feature: str) -> "MissingExtraError":
+        return cls(f'{feature} needs the "{extra}" extra: pip install "langchain-octopus[{extra}]"')
+
+
+class DefinitionError(OctopusError, ValueError):
+    """A tool definition cannot be made safe to bind."""
+
+
+class DiscoveryError(OctopusError):
+    """A source could not list its tools."""
+
+
+class EmbeddingError(OctopusError):
+    """The embedding model is unavailable or gave bad vectors."""
+
+
+class FormatVersionError(OctopusError):
+    """Stored data has a format that this release does not know."""
+
+    @classmethod
+    def check(cls, what: str, found: object, supported: int) -> None:
+        """Raise unless `found` is a format version that this release reads."""
+        if found not in range(1, supported + 1):
+            raise cls(
+                f"{what} has format version {found!r}, but this release reads up to version "
+                f"{supported}. Upgrade: pip install --upgrade langchain-octopus"
+            )
+
+
+class ScopeError(OctopusError):
+    """A scope function failed, so nothing may be bound or run."""
+
+
+class StorageError(OctopusError):
+    """The index could not be read or written."""
+
+
+class IndexNotFoundError(StorageError, FileNotFoundError):
+    """There is no index where one was expected."""
+
+
+class ModelMismatchError(StorageError, ValueError):
+    """The index was built with another embedding model."""
+
+
+class ConcurrentUpdateError(StorageError):
+    """Another writer got in first. Nothing was lost: try again."""
