@@ -1,0 +1,106 @@
+"""The source for the servers in an MCP config."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from langchain_core.tools import BaseTool
+
+from langchain_octopus.capability import Capability, CapabilityDiscoveryResult, digest
+from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.sources.mcp.client import McpClient
+from langchain_octopus.sources.mcp.config import Config, read_config
+from langchain_octopus.sources.mcp.headers import Headers
+from langchain_octopus.sources.mcp.server import Server, ServerError
+from langchain_octopus.sources.mcp.tool import McpTool
+
+
+class LocalMcpCatalogSource:
+    """Lists and runs the tools of the stdio and HTTP servers in an MCP config.
+
+    Example:
+        ```python
+        index = OctopusIndex.from_sources([LocalMcpCatalogSource("mcp.json")])
+        await index.create()
+        ```
+
+    Args:
+        config: The path of a Claude, Cursor or VS Code config file, which each `discover` reads
+            again; the same as a mapping; or the mapping that `MultiServerMCPClient` takes.
+        timeout: Seconds for one server to start and list its tools, or to start for a call.
+        call_timeout: Seconds for one tool call, or `None` for no limit.
+        headers: Headers for every HTTP server, over those of its entry; or a sync or async
+            function from a server's name to its headers. The function is asked before each
+            call, in the caller's context, and calls share a connection only if their headers
+            are equal.
+        inputs: The values of `${input:id}` references, by id.
+    """
+
+    def __init__(
+        self,
+        config: str | os.PathLike[str] | Mapping[str, Any],
+        *,
+        timeout: float = 30.0,
+        call_timeout: float | None = 300.0,
+        headers: Headers = None,
+        inputs: Mapping[str, str] | None = None,
+    ) -> None:
+        self._source: Path | Mapping[str, Any]
+        self.origin: str | None = None
+        if isinstance(config, Mapping):
+            self._source = config
+        elif isinstance(config, str | os.PathLike) and not str(config).lstrip().startswith("{"):
+            self._source = Path(config).expanduser().absolute()
+            self.origin = digest("mcp", str(self._source.resolve()))
+        else:
+            raise ConfigurationError("config must be a file's path, or a mapping of MCP servers.")
+        self._inputs = inputs or {}
+        self._client = McpClient(timeout=timeout, call_timeout=call_timeout, headers=headers)
+        self._config: Config | None = None
+        self._modified: int | None = None
+
+    async def discover(self) -> CapabilityDiscoveryResult:
+        """List every enabled server's tools. A server that fails is reported, not raised."""
+        config = await asyncio.to_thread(self._read)
+        return await self._client.discover(config.servers.values(), config.failed)
+
+    def tool_for(self, capability: Capability) -> BaseTool | None:
+        """The tool that runs `capability`, if it names one of these servers. Contacts nothing."""
+        name = capability.mcp_name
+        if name is None:
+            return None
+        config = self._config or self._read()
+        # Another process may have indexed a server that was added to the file since.
+        if name not in config and self._modified != self._modification_time():
+            with suppress(ConfigurationError):
+                config = self._read()
+        if name not in config:
+            return None
+        return McpTool.create(capability, self._client, partial(self._server, name))
+
+    def close(self) -> None:
+        """End the connections and their processes. A later call connects again."""
+        self._client.close()
+
+    def _read(self) -> Config:
+        self._modified = self._modification_time()
+        config = read_config(self._source, self._inputs)
+        before, self._config = self._config.servers if self._config else {}, config
+        self._client.disconnect([n for n, old in before.items() if old != config.servers.get(n)])
+        return config
+
+    def _modification_time(self) -> int | None:
+        with suppress(OSError):
+            if isinstance(self._source, Path):
+                return self._source.stat().st_mtime_ns
+        return None
+
+    def _server(self, name: str) -> Server:
+        config = self._config or self._read()
+        if name not in config.servers:
+            raise ServerError(config.failed.get(name, "it is no longer in the MCP config"))
+        return config.servers[name]

@@ -1,0 +1,100 @@
+"""Turn an MCP config, as any common client writes it, into servers."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from langchain_octopus.capability import public_url
+from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.sources._files import read_json
+from langchain_octopus.sources.mcp.entry import URL_KEYS, first_of, parse_entry
+from langchain_octopus.sources.mcp.server import Server
+from langchain_octopus.sources.mcp.variables import Variables
+
+_SECTIONS = ("mcpServers", "servers", "items")
+_EDITOR_FOLDERS = (".vscode", ".cursor")
+
+
+@dataclass(frozen=True)
+class Config:
+    """The enabled servers of a config."""
+
+    servers: Mapping[str, Server]
+    failed: Mapping[str, str]
+    """The entries that cannot be used, with the reason."""
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.servers or name in self.failed
+
+
+def read_config(source: Path | Mapping[str, Any], inputs: Mapping[str, str]) -> Config:
+    """Read a file or a mapping. A bad entry fails alone; a bad whole raises."""
+    if isinstance(source, Path):
+        document, label, workspace = read_json(source), str(source), source.parent
+        if workspace.name in _EDITOR_FOLDERS:
+            workspace = workspace.parent
+    else:
+        document, label, workspace = source, "The MCP config", Path.cwd()
+
+    entries = [(name, entry) for name, entry in _entries(document, label) if _enabled(entry)]
+    counts = Counter(name for name, _ in entries)
+    servers, failed = {}, {}
+    for name, entry in entries:
+        if counts[name] > 1:
+            failed[name] = f"{counts[name]} entries have this name: give each its own"
+            continue
+        try:
+            servers[name] = parse_entry(name, entry, Variables(workspace, inputs))
+        except ConfigurationError as error:
+            failed[name] = str(error)
+    return Config(servers, failed)
+
+
+def _entries(document: Any, label: str) -> Iterator[tuple[str, Any]]:
+    root = document if isinstance(document, Mapping) else {}
+    if isinstance(root.get("mcp"), Mapping) and "servers" in root["mcp"]:
+        root = root["mcp"]  # VS Code's settings.json
+    sections = {key: root[key] for key in _SECTIONS if key in root and not _is_entry(root[key])}
+    if not sections and any(map(_is_entry, root.values())):
+        sections = {"": root}
+    if not sections:
+        raise ConfigurationError(
+            f'{label} lists no MCP servers. Expected "mcpServers", "servers" or "items", as in '
+            '{"mcpServers": {"name": {"command": "..."}}}.'
+        )
+    for key, section in sections.items():
+        if isinstance(section, Mapping):
+            yield from ((str(name), entry) for name, entry in section.items())
+        elif isinstance(section, list | tuple):
+            yield from ((_name(item) or f"{key}[{n}]", item) for n, item in enumerate(section))
+        else:
+            raise ConfigurationError(f'{label}: "{key}" must be an object or a list of servers.')
+
+
+def _is_entry(value: Any) -> bool:
+    return isinstance(value, Mapping) and isinstance(
+        first_of(value, "command", *URL_KEYS), str | Path
+    )
+
+
+def _enabled(entry: Any) -> bool:
+    if not isinstance(entry, Mapping):
+        return True
+    # Compared as text, because a quoted "true" must not start the server.
+    disabled, enabled = (str(entry.get(key)).lower() for key in ("disabled", "enabled"))
+    return disabled not in ("true", "1") and enabled not in ("false", "0")
+
+
+def _name(item: Any) -> str | None:
+    """A list item's name, else its URL as written, which no variable's value can change."""
+    if not isinstance(item, Mapping):
+        return None
+    if name := first_of(item, "name", "mcp_name", "id"):
+        return str(name)
+    if isinstance(url := first_of(item, *URL_KEYS), str):
+        with suppress(ValueError):
+            return public_url(url).split("://")[-1].rstrip("/")
+    return None
