@@ -14,6 +14,8 @@ MAX_RELAXED_CHARACTERS = 256 * 2**10
 """The limit for text that is not strict JSON, whose parser is a thousand times slower."""
 
 _JSON5_LINE = re.compile(r"<string>:(\d+) ")
+_COMMENT_OR_STRING = re.compile(r"""//[^\r\n]*|/\*.*?\*/|(["'])(?:\\.|(?!\1)[^\\])*\1""", re.S)
+_KNOWN_ESCAPE = re.compile(r"""\\["'\\/bfnrtu\r\n]""")
 
 
 def read_json(path: Path, *, max_bytes: int = MAX_BYTES) -> Any:
@@ -46,12 +48,16 @@ def parse_json(text: str, path: Path, *, first_line: int = 1) -> Any:
             return json.loads(text)
         except json.JSONDecodeError as error:
             line = error.lineno
-        if len(text) <= MAX_RELAXED_CHARACTERS:
-            return json5.loads(text)
-        problem = (
-            "not valid JSON. Comments and trailing commas are read only in files of up to "
-            f"{MAX_RELAXED_CHARACTERS:,} characters"
-        )
+        if len(text) > MAX_RELAXED_CHARACTERS:
+            problem = (
+                "not valid JSON. Comments and trailing commas are read only in files of up to "
+                f"{MAX_RELAXED_CHARACTERS:,} characters"
+            )
+        else:
+            value = json5.loads(text)
+            if not (line := _line_of_stray_backslash(text)):
+                return json.loads(json.dumps(value))  # Joins the surrogate pairs json5 leaves.
+            problem = "a backslash in a string must be doubled"
     except RecursionError:
         line, problem = 1, "the value that starts here is nested too deeply"
     except ValueError as error:
@@ -59,3 +65,11 @@ def parse_json(text: str, path: Path, *, first_line: int = 1) -> Any:
         problem = "not valid JSON. Look for a missing comma, quote or bracket here or just above"
     # Raised out here so that the parser's error, which holds the text, is not chained to it.
     raise ConfigurationError(f"{path}, line {first_line + line - 1}: {problem}.")
+
+
+def _line_of_stray_backslash(text: str) -> int:
+    """Or 0. JSON5 drops such a backslash, which would silently change a Windows path."""
+    for token in _COMMENT_OR_STRING.finditer(text):
+        if token[1] and "\\" in _KNOWN_ESCAPE.sub("", token[0]):
+            return text.count("\n", 0, token.start()) + 1
+    return 0
