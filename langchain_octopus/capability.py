@@ -16,6 +16,7 @@ DEFAULT_SOURCE = "python"
 FIND_TOOLS = "find_tools"
 """The name of our own search tool, which no catalog tool may take."""
 
+_URL = re.compile(r"\b[a-z][a-z0-9+]{1,20}://[!#-&(-;=?-Z^-z|~]+", re.IGNORECASE)
 _TOKEN_SEGMENT = re.compile(r"(?<=/)(?=[^/]*\d)[\w=+%-]{32,}(?=/|$)")
 
 
@@ -58,6 +59,8 @@ class Capability(BaseModel):
     repairs: tuple[Repair, ...] = ()
     original: dict[str, Any] | None = None
     """The description and input schema as received, if they were repaired."""
+    reasons: tuple[str, ...] = ()
+    """Why it may not be used. Empty for a tool that can be selected."""
 
     @property
     def read_only(self) -> bool:
@@ -112,6 +115,11 @@ def public_url(url: str) -> str:
     host = parts.netloc.rpartition("@")[2]
     path = _TOKEN_SEGMENT.sub("***", parts.path)
     return parts._replace(netloc=host, path=path, query="", fragment="").geturl()
+
+
+def redact_urls(text: str) -> str:
+    """`text` with each URL in it reduced to its `public_url`."""
+    return _URL.sub(lambda match: public_url(match[0]), text)
 
 
 def url_digest(url: str) -> str:

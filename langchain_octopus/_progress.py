@@ -1,0 +1,29 @@
+"""Progress of long work: a bar on a terminal, log lines elsewhere."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
+logger = logging.getLogger("langchain_octopus")
+
+_LOG_EVERY_SECONDS = 5
+
+
+def track(steps: Sequence[T], description: str) -> Iterator[T]:
+    """Yield `steps`, showing how far along they are."""
+    from rich.console import Console
+    from rich.progress import track as bar
+
+    console = Console(stderr=True)
+    if len(steps) > 1 and console.is_terminal:
+        yield from bar(steps, description, console=console, transient=True)
+        return
+    logged = time.monotonic()
+    for done, step in enumerate(steps):
+        if time.monotonic() - logged > _LOG_EVERY_SECONDS:
+            logger.info("%s: %d%%", description, 100 * done // len(steps))
+            logged = time.monotonic()
+        yield step

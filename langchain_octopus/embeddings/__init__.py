@@ -1,0 +1,5 @@
+"""LangChain `Embeddings` for the index."""
+
+from langchain_octopus.embeddings.onnx import DefaultEmbeddings
+
+__all__ = ["DefaultEmbeddings"]

@@ -1,0 +1,24 @@
+"""What our own embedding providers share."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+from langchain_core.embeddings import Embeddings
+from numpy.typing import NDArray
+
+Vectors = NDArray[np.float32]
+
+
+class ArrayEmbeddings(Embeddings):
+    """`Embeddings` that can take several queries at once and answer with an array."""
+
+    @abstractmethod
+    def encode(self, texts: Sequence[str], *, queries: bool) -> Vectors:
+        """One row for each of `texts`, which is never empty."""
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        return list(self.encode(texts, queries=False).tolist()) if texts else []
+
+    def embed_query(self, text: str) -> list[float]:
+        return list(self.encode([text], queries=True)[0].tolist())

@@ -1,0 +1,74 @@
+"""The checked boundary between any LangChain `Embeddings` and the index."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from langchain_core.embeddings import Embeddings
+
+from langchain_octopus.embeddings.base import ArrayEmbeddings, Vectors
+from langchain_octopus.errors import ConfigurationError, EmbeddingError, OctopusError
+
+
+def unit(vectors: Vectors) -> Vectors:
+    """`vectors` with each row scaled to length one. A zero row stays zero."""
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    scaled: Vectors = vectors / np.maximum(lengths, np.float32(1e-12))
+    return scaled
+
+
+class Encoder:
+    """Turns texts into unit vectors, or raises `EmbeddingError`."""
+
+    def __init__(self, provider: Embeddings) -> None:
+        if not (hasattr(provider, "embed_documents") and hasattr(provider, "embed_query")):
+            raise ConfigurationError(
+                f"embedding_provider must be a LangChain Embeddings, not {type(provider).__name__}."
+                ' To use a model by name, pass LocalEmbeddingProvider(model_name="...").'
+            )
+        self.provider = provider
+
+    @property
+    def model_name(self) -> str | None:
+        """The model's name, where the provider keeps it in one of the usual attributes."""
+        names = (getattr(self.provider, key, None) for key in ("model_name", "model", "model_id"))
+        return next((name for name in names if isinstance(name, str)), None)
+
+    def encode(
+        self, texts: Sequence[str], *, queries: bool = False, dimensions: int | None = None
+    ) -> Vectors:
+        """Embed `texts`, and check the count, the values and, if given, the `dimensions`."""
+        provider = type(self.provider).__name__
+        try:
+            answer = self._ask(texts, queries)
+        except OctopusError:
+            raise
+        except Exception as error:
+            # Only the type: a client's message may quote its key, and this one gets logged.
+            raise EmbeddingError(
+                f"{provider} failed with {type(error).__name__}. Check that its service is up."
+            ) from error
+        try:
+            vectors = np.asarray(answer, dtype=np.float32)
+        except (TypeError, ValueError):
+            problem = "vectors of unequal dimensions, or values that are not numbers"
+        else:
+            problem = _problem(vectors, len(texts), dimensions)
+        if problem:
+            raise EmbeddingError(f"{provider} returned {problem}. Check its model and settings.")
+        return unit(vectors)
+
+    def _ask(self, texts: Sequence[str], queries: bool) -> Any:
+        if isinstance(self.provider, ArrayEmbeddings):
+            return self.provider.encode(texts, queries=queries)
+        if queries:
+            return [self.provider.embed_query(text) for text in texts]
+        return self.provider.embed_documents(list(texts))
+
+
+def _problem(vectors: Vectors, count: int, dimensions: int | None) -> str:
+    if vectors.ndim != 2 or len(vectors) != count:
+        return f"{len(vectors) if vectors.ndim == 2 else 0} vectors for {count} texts"
+    if vectors.shape[1] != (dimensions or vectors.shape[1]) or not vectors.size:
+        return f"vectors of {vectors.shape[1]} dimensions where {dimensions or 'some'} are needed"
+    return "" if np.isfinite(vectors).all() else "NaN or infinite values"

@@ -1,0 +1,96 @@
+"""The default model: all-MiniLM-L6-v2, quantised to int8, on onnxruntime."""
+
+import json
+import logging
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from langchain_octopus.embeddings.base import ArrayEmbeddings, Vectors
+from langchain_octopus.errors import EmbeddingError
+
+logger = logging.getLogger(__name__)
+
+REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
+_MAX_TOKENS = 128
+
+
+def fetch_model(*, download: bool = True) -> list[Path]:
+    """The paths of the model and its tokenizer, downloaded if they are not in the cache."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    cached = [try_to_load_from_cache(REPOSITORY, file, revision=REVISION) for file in _FILES]
+    if all(isinstance(path, str) for path in cached):
+        return [Path(str(path)) for path in cached]
+    unavailable = EmbeddingError(
+        f"The embedding model {REPOSITORY} is not on this machine and was not downloaded. With "
+        f"network access, run `hf download {REPOSITORY} {' '.join(_FILES)} --revision {REVISION}`; "
+        "for an offline host, run it with HF_HOME set to a folder, and ship that folder."
+    )
+    if not download:
+        raise unavailable
+    logger.warning("Downloading the embedding model %s (23 MB, first use only)", REPOSITORY)
+    try:
+        return [Path(hf_hub_download(REPOSITORY, file, revision=REVISION)) for file in _FILES]
+    except Exception as error:
+        raise unavailable from error
+
+
+class DefaultEmbeddings(ArrayEmbeddings):
+    """A small English model that needs no torch and no key. It downloads on first use."""
+
+    model_name = REPOSITORY
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._loaded: tuple[Any, Any] | None = None
+
+    def encode(self, texts: Sequence[str], *, queries: bool) -> Vectors:
+        session, tokenizer = self._load()
+        # One text a run: nothing is padded, and since int8 ranges are measured over the whole
+        # batch, it is also the only way for a text always to get the same vector.
+        pooled = []
+        for text in texts:
+            ids = np.array([tokenizer.encode(text).ids], dtype=np.int64)
+            feed = {
+                "input_ids": ids,
+                "attention_mask": np.ones_like(ids),
+                "token_type_ids": np.zeros_like(ids),
+            }
+            pooled.append(session.run(None, feed)[0][0].mean(axis=0))
+        vectors: Vectors = np.stack(pooled)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        return vectors
+
+    def _load(self) -> tuple[Any, Any]:
+        with self._lock:
+            if self._loaded is None:
+                model, tokenizer = fetch_model()
+                self._loaded = _open_session(model), _open_tokenizer(tokenizer)
+            return self._loaded
+
+
+def _open_session(path: Path) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def _open_tokenizer(path: Path) -> Any:
+    from tokenizers import Tokenizer
+
+    # Set in the file's own format, because tokenizers 0.x (which transformers pins) and 1.x
+    # have different setters. Only 1.x has, and needs, `compile`.
+    spec = json.loads(path.read_bytes())
+    spec["padding"] = None
+    spec["truncation"]["max_length"] = _MAX_TOKENS
+    tokenizer = Tokenizer.from_str(json.dumps(spec))
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer

@@ -1,0 +1,5 @@
+"""The catalog: what changed, where it is stored, and the snapshot that selection reads."""
+
+from langchain_octopus.index.octopus_index import OctopusIndex
+
+__all__ = ["OctopusIndex"]

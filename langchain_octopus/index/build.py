@@ -1,0 +1,112 @@
+"""From a catalog to the next generation, embedding only what changed."""
+
+import logging
+
+import numpy as np
+
+from langchain_octopus._progress import track
+from langchain_octopus.capability import Capability, CapabilityUpdateReport
+from langchain_octopus.embeddings.base import Vectors
+from langchain_octopus.embeddings.encoder import Encoder, unit
+from langchain_octopus.errors import EmbeddingError, ModelMismatchError
+from langchain_octopus.index.generation import EmbeddingModel, Generation, Manifest
+from langchain_octopus.index.merge import Catalog
+from langchain_octopus.index.texts import weighted_texts
+from langchain_octopus.schema.names import assign_names
+
+logger = logging.getLogger(__name__)
+
+_PROBE = "Find the unpaid invoices and send each customer a reminder."
+_SAME_MODEL_DISTANCE = 0.25  # int8 and fp32 builds of one model lie about 0.15 apart
+_TOOLS_PER_BATCH = 128
+
+
+def describe_model(encoder: Encoder) -> EmbeddingModel:
+    """Identify the model behind `encoder`."""
+    probe = encoder.encode([_PROBE], queries=True)[0]
+    return EmbeddingModel(name=encoder.model_name, probe=probe.tolist())
+
+
+def same_model(stored: EmbeddingModel, encoder: Encoder) -> bool:
+    """Whether `encoder` is the model that `stored` describes."""
+    if stored.name and encoder.model_name and stored.name != encoder.model_name:
+        return False
+    probe = np.array(describe_model(encoder).probe)
+    return len(probe) == len(stored.probe) and bool(
+        np.linalg.norm(probe - stored.probe) < _SAME_MODEL_DISTANCE
+    )
+
+
+def require_model(stored: EmbeddingModel, encoder: Encoder) -> None:
+    """Raise unless `encoder` is the model that `stored` describes."""
+    try:
+        if same_model(stored, encoder):
+            return
+    except EmbeddingError:
+        # Its service is down. The name vouches for it, and keywords serve until it is back.
+        if stored.name is not None and stored.name == encoder.model_name:
+            return
+        raise
+    raise ModelMismatchError(
+        f"The index was built with the embedding model {stored.name or '(unnamed)'}, and "
+        f"{encoder.model_name or type(encoder.provider).__name__} gives other vectors. Pass the "
+        "first as embedding_provider=, or rebuild it for the new one: "
+        "await OctopusIndex(index_path=..., embedding_provider=...).rebuild()"
+    )
+
+
+def build(
+    catalog: Catalog, old: Generation | None, encoder: Encoder, *, reuse_vectors: bool
+) -> tuple[Generation, CapabilityUpdateReport]:
+    """The generation that holds `catalog`, and how it differs from `old`."""
+    usable = [c for c in catalog.capabilities.values() if c.status != "rejected"]
+    names = assign_names(usable, old.manifest.names if old else {})
+    capabilities = tuple(
+        c if c.status == "rejected" else c.model_copy(update={"bound_name": names[key]})
+        for key, c in catalog.capabilities.items()
+    )
+    reusable = old if reuse_vectors else None
+    model = reusable.manifest.model if reusable else describe_model(encoder)
+    vectors, embedded_count = _vectors(capabilities, reusable, encoder, len(model.probe))
+    manifest = Manifest(model=model, names=names, origins=dict(catalog.origins))
+    report = _compare(old.capabilities if old else (), capabilities, embedded_count)
+    return Generation(capabilities, vectors, manifest), report
+
+
+def _vectors(
+    capabilities: tuple[Capability, ...], old: Generation | None, encoder: Encoder, dimensions: int
+) -> tuple[Vectors, int]:
+    stored = zip(old.capabilities, old.vectors, strict=True) if old else ()
+    known = {weighted_texts(c): vector for c, vector in stored if c.status != "rejected"}
+    vectors = np.zeros((len(capabilities), dimensions), dtype=np.float32)
+    missing = []
+    for row, capability in enumerate(capabilities):
+        if capability.status == "rejected":
+            continue
+        if (texts := weighted_texts(capability)) in known:
+            vectors[row] = known[texts]
+        else:
+            missing.append((row, texts))
+    for start in track(range(0, len(missing), _TOOLS_PER_BATCH), f"Embedding {len(missing)} tools"):
+        batch = missing[start : start + _TOOLS_PER_BATCH]
+        unique = list(dict.fromkeys(text for _, texts in batch for text, _ in texts))
+        encoded = dict(zip(unique, encoder.encode(unique, dimensions=dimensions), strict=True))
+        for row, texts in batch:
+            vectors[row] = unit(np.sum([weight * encoded[text] for text, weight in texts], axis=0))
+    return vectors, len(missing)
+
+
+def _compare(
+    old: tuple[Capability, ...], new: tuple[Capability, ...], embedded_count: int
+) -> CapabilityUpdateReport:
+    before = {c.capability_id: c for c in old if c.status != "rejected"}
+    after = {c.capability_id: c for c in new if c.status != "rejected"}
+    return CapabilityUpdateReport(
+        tool_count=sum(not c.reasons for c in new),
+        added=[key for key in after if key not in before],
+        changed=[key for key, c in after.items() if before.get(key, c) != c],
+        removed=[key for key in before if key not in after],
+        embedded_count=embedded_count,
+        repairs={key: c.repairs for key, c in after.items() if c.repairs},
+        rejected={c.capability_id: "; ".join(c.reasons) for c in new if c.status == "rejected"},
+    )

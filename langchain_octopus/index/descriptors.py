@@ -1,0 +1,103 @@
+"""The `BaseTool` that stands for a capability."""
+
+import asyncio
+import copy
+import inspect
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import Any
+
+from langchain_core.messages import ToolMessage
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import BaseTool, ToolException
+
+from langchain_octopus.capability import Capability
+from langchain_octopus.sources.base import ToolProvider
+
+Executor = Callable[[Capability, dict[str, Any]], Any]
+
+
+class Descriptor(BaseTool):
+    """Shows the model a capability's portable definition, and runs the host's own tool."""
+
+    implementation: BaseTool
+
+    # LangGraph finds the arguments that it injects (state, store, runtime) through these three.
+    def get_input_schema(self, config: RunnableConfig | None = None) -> Any:
+        return self.implementation.get_input_schema(config)
+
+    @property
+    def func(self) -> Any:
+        return getattr(self.implementation, "func", None)
+
+    @property
+    def coroutine(self) -> Any:
+        return getattr(self.implementation, "coroutine", None)
+
+    def run(self, *args: Any, **kwargs: Any) -> Any:
+        return self._as_ours(self.implementation.run(*args, **kwargs))
+
+    async def arun(self, *args: Any, **kwargs: Any) -> Any:
+        return self._as_ours(await self.implementation.arun(*args, **kwargs))
+
+    def _run(self, /, **arguments: Any) -> Any:
+        return self.implementation.run(arguments)
+
+    def _as_ours(self, output: Any) -> Any:
+        if isinstance(output, ToolMessage):
+            return output.model_copy(update={"name": self.name})
+        return output
+
+
+class RecordTool(BaseTool):
+    """Runs a capability that is only a record, through the host's executor."""
+
+    capability: Capability
+    executor: Executor | None
+
+    # `self` is positional-only, so that a tool may have an argument of that name.
+    def _run(self, /, **arguments: Any) -> Any:
+        result = self._call(arguments)
+        if not inspect.iscoroutine(result):
+            return result
+        with ThreadPoolExecutor(1) as thread:  # this thread may be running a loop already
+            return thread.submit(copy_context().run, asyncio.run, result).result()
+
+    async def _arun(self, /, **arguments: Any) -> Any:
+        result = await asyncio.to_thread(self._call, arguments)
+        return await result if inspect.isawaitable(result) else result
+
+    def _call(self, arguments: dict[str, Any]) -> Any:
+        if self.executor is None:
+            raise ToolException(
+                "This tool cannot be run here: the application gave its index neither the "
+                "tool's source (sources=) nor an executor (executor=). Do not call it again."
+            )
+        return self.executor(self.capability, arguments)
+
+
+def describe(
+    capability: Capability, sources: Iterable[object], executor: Executor | None
+) -> Descriptor:
+    """The descriptor of `capability`, run by the first of `sources` that can, or by `executor`."""
+    definition: dict[str, Any] = {
+        "name": capability.bound_name,
+        "description": capability.description,
+        # Some providers' converters edit the schema in place.
+        "args_schema": copy.deepcopy(capability.input_schema),
+    }
+    offers = (source.tool_for(capability) for source in sources if isinstance(source, ToolProvider))
+    tool = next((offer for offer in offers if offer is not None), None) or RecordTool(
+        **definition, capability=capability, executor=executor, handle_tool_error=True
+    )
+    identity = {"capability_id": capability.capability_id, "source_id": capability.source_id}
+    return Descriptor(
+        **definition,
+        implementation=tool,
+        metadata=(tool.metadata or {}) | identity,
+        return_direct=tool.return_direct,
+        response_format=tool.response_format,
+        extras=tool.extras,
+        tags=tool.tags,
+    )

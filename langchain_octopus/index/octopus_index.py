@@ -1,0 +1,248 @@
+"""`OctopusIndex`: the public face of the catalog."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
+
+from langchain_core.embeddings import Embeddings
+from langchain_core.tools import BaseTool
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
+
+from langchain_octopus.capability import Capability, CapabilityUpdateReport, digest
+from langchain_octopus.embeddings import DefaultEmbeddings
+from langchain_octopus.embeddings.encoder import Encoder
+from langchain_octopus.errors import ConcurrentUpdateError, ConfigurationError, DiscoveryError
+from langchain_octopus.index.chroma import EmbeddedChroma
+from langchain_octopus.index.client_store import ClientStore
+from langchain_octopus.index.descriptors import Executor, describe
+from langchain_octopus.index.folder_store import FolderStore
+from langchain_octopus.index.merge import Catalog, Discovery, discover, failures, merge
+from langchain_octopus.index.snapshot import Snapshot
+from langchain_octopus.index.store import GenerationStore
+from langchain_octopus.index.versions import Base, Mode, Versions
+from langchain_octopus.sources.base import CapabilitySource
+from langchain_octopus.sources.python import PythonToolSource, ToolLike
+
+if TYPE_CHECKING:
+    from langchain_octopus.graph.retriever import OctopusRetriever
+
+logger = logging.getLogger(__name__)
+
+StrPath = str | os.PathLike[str]
+
+# Each round of a race has a winner, so this many writers can start at once and all succeed.
+_retry_on_conflict = retry(
+    retry=retry_if_exception_type(ConcurrentUpdateError),
+    stop=stop_after_attempt(8),
+    wait=wait_random_exponential(0.05, max=2),
+    reraise=True,
+)
+
+
+class IndexOptions(TypedDict, total=False):
+    """The options that every constructor of `OctopusIndex` takes."""
+
+    embedding_provider: Embeddings | None
+    client: Any
+    executor: Executor | None
+
+
+class OctopusIndex:
+    """A searchable catalog of tools, stored in Chroma.
+
+    Args:
+        sources: Where tools are discovered, and through which they run.
+        index_path: The folder of the index. Without it or `client`, the index is in memory.
+            With `client`, it only names the index, so that a server can hold several.
+        embedding_provider: Any LangChain `Embeddings`. The default is a small English model.
+        client: A Chroma client, to keep the index on a server.
+        executor: Runs tools that are only records: `executor(capability, arguments)`,
+            sync or async.
+
+    Example:
+        ```python
+        index = OctopusIndex.from_tools([send_email, book_room])
+        agent = create_agent(model, middleware=[OctopusMiddleware(index)])
+        ```
+    """
+
+    def __init__(
+        self,
+        sources: Iterable[CapabilitySource] = (),
+        index_path: StrPath | None = None,
+        *,
+        embedding_provider: Embeddings | None = None,
+        client: Any = None,
+        executor: Executor | None = None,
+    ) -> None:
+        self._sources = _checked_sources(sources)
+        self._executor = executor
+        self._descriptors: dict[str, tuple[Capability, BaseTool]] = {}
+        self.folder = None
+        """The folder of an index on disk."""
+        if index_path is not None and client is None:
+            self.folder = Path(index_path).expanduser().absolute()
+        self._versions = Versions(
+            FolderStore(self.folder) if self.folder else _client_store(client, index_path),
+            Encoder(DefaultEmbeddings() if embedding_provider is None else embedding_provider),
+            shared=index_path is not None or client is not None,
+        )
+        self.report: CapabilityUpdateReport | None = None
+        """What the last change made through this object did."""
+
+    @classmethod
+    def from_tools(
+        cls,
+        tools: Iterable[ToolLike],
+        index_path: StrPath | None = None,
+        **options: Unpack[IndexOptions],
+    ) -> Self:
+        """Index BaseTools, functions and capability records, ready at once.
+
+        An index already at `index_path` is updated, so only what changed is embedded.
+        """
+        source = PythonToolSource(tools)
+        if not source.result().tools:
+            raise ConfigurationError("from_tools() was given no tools. Pass at least one.")
+        index = cls([source], index_path, **options)
+        discoveries = [Discovery(source, source.result())]
+        index._edit("create_or_update", lambda old: merge(old, discoveries, replace=False))
+        return index
+
+    @classmethod
+    def from_sources(
+        cls,
+        sources: Iterable[CapabilitySource],
+        index_path: StrPath | None = None,
+        **options: Unpack[IndexOptions],
+    ) -> Self:
+        """An index over `sources`. Nothing is contacted until `create` or `update`."""
+        return cls(sources, index_path, **options)
+
+    @classmethod
+    def load(
+        cls,
+        index_path: StrPath | None = None,
+        sources: Iterable[CapabilitySource] = (),
+        **options: Unpack[IndexOptions],
+    ) -> Self:
+        """Open a stored index, contacting no source.
+
+        Credentials are never stored, so pass `sources` again to run or update its tools.
+        """
+        index = cls(sources, index_path, **options)
+        index.snapshot()
+        return index
+
+    async def create(self) -> CapabilityUpdateReport:
+        """Build the index from these sources alone, in place of any that is there."""
+        return await self._discover(self._sources, "create")
+
+    async def update(self) -> CapabilityUpdateReport:
+        """Bring the index up to date with these sources, leaving other sources' tools alone."""
+        return await self._discover(self._sources, "update")
+
+    @property
+    def capabilities(self) -> tuple[Capability, ...]:
+        """The capabilities that can be selected."""
+        return self.snapshot().capabilities
+
+    def snapshot(self, *, refresh: bool = True) -> Snapshot:
+        """The generation that selection reads. With `refresh`, look for a newer one first."""
+        return self._versions.snapshot(refresh=refresh)
+
+    def get_tool(self, capability_id: str) -> BaseTool:
+        """The `BaseTool` that stands for a capability, and runs it."""
+        if (capability := self.snapshot().by_id.get(capability_id)) is None:
+            raise ConfigurationError(
+                f"The index has no usable tool with the id {capability_id!r}. "
+                "index.capabilities lists those it has."
+            )
+        return self.descriptor(capability)
+
+    def descriptor(self, capability: Capability) -> BaseTool:
+        """`get_tool` for a capability of a snapshot in hand."""
+        cached = self._descriptors.get(capability.capability_id)
+        if cached is None or cached[0] is not capability:
+            cached = capability, describe(capability, self._sources, self._executor)
+            self._descriptors[capability.capability_id] = cached
+        return cached[1]
+
+    def as_retriever(self, **options: Any) -> "OctopusRetriever":
+        """A retriever over the tools; `options` are `OctopusRetriever`'s `k`, `scope`, `policy`."""
+        from langchain_octopus.graph.retriever import OctopusRetriever
+
+        return OctopusRetriever(index=self, **options)
+
+    def close(self) -> None:
+        """Close the sources' connections, which ends the MCP servers that they started."""
+        for source in self._sources:
+            if close := getattr(source, "close", None):
+                close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @_retry_on_conflict
+    async def _discover(
+        self, sources: Sequence[CapabilitySource], mode: Mode
+    ) -> CapabilityUpdateReport:
+        if not sources:
+            raise ConfigurationError(
+                f"{mode}() has no sources to read, and sources are never stored. Pass them: "
+                "OctopusIndex.from_sources([...], index_path=...)."
+            )
+        # The base is read first, so that a listing older than the index can never overwrite it.
+        base = await asyncio.to_thread(self._versions.base, mode)
+        discoveries = await discover(sources)
+        failed = failures(discoveries)
+        if mode != "update" and not any(discovery.result.tools for discovery in discoveries):
+            causes = "".join(f"\n  {source}: {cause}" for source, cause in failed.items())
+            raise DiscoveryError(
+                f"No source gave any tool, so the index was left as it was. Check them.{causes}"
+            )
+
+        def change(old: Catalog) -> Catalog:
+            return merge(old, discoveries, replace=mode == "create")
+
+        return await asyncio.to_thread(self._commit, base, change, failed)
+
+    @_retry_on_conflict
+    def _edit(self, mode: Mode, change: Callable[[Catalog], Catalog]) -> CapabilityUpdateReport:
+        return self._commit(self._versions.base(mode), change, {})
+
+    def _commit(
+        self, base: Base, change: Callable[[Catalog], Catalog], failed: dict[str, str]
+    ) -> CapabilityUpdateReport:
+        report = self._versions.commit(base, change).model_copy(update={"failed_sources": failed})
+        for source, cause in failed.items():
+            logger.warning("The source %r failed and keeps the tools it had: %r", source, cause)
+        if report.rejected:
+            first = next(iter(report.rejected.items()))
+            logger.warning("%d tools were rejected; first %r: %r", len(report.rejected), *first)
+        self._descriptors = {}
+        self.report = report
+        return report
+
+
+def _client_store(client: Any, name: StrPath | None) -> GenerationStore:
+    if client is None:
+        return ClientStore(EmbeddedChroma(), "octopus", "in memory")
+    prefix = "octopus" if name is None else f"octopus_{digest(os.fspath(name))}"
+    return ClientStore(client, prefix, "on the Chroma server")
+
+
+def _checked_sources(sources: Iterable[CapabilitySource]) -> list[CapabilitySource]:
+    listed = list(sources) if isinstance(sources, Iterable) else [sources]
+    if not all(isinstance(source, CapabilitySource) for source in listed):
+        raise ConfigurationError(
+            "sources must be a list of objects with an async discover(), such as "
+            '[LocalMcpCatalogSource("mcp.json")]. For tools, use OctopusIndex.from_tools().'
+        )
+    return listed

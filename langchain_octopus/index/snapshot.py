@@ -1,0 +1,67 @@
+"""A generation's usable capabilities, laid out in memory for ranking."""
+
+from collections.abc import Hashable
+from functools import cached_property, lru_cache
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from langchain_octopus.capability import DEFAULT_SOURCE, Capability, digest
+from langchain_octopus.embeddings.encoder import Encoder
+from langchain_octopus.index.generation import Generation
+from langchain_octopus.index.texts import keywords
+from langchain_octopus.search.keywords import KeywordIndex
+
+Rows = NDArray[np.intp]
+
+
+class Filter(Hashable, Protocol):
+    """Says which capabilities a request may use."""
+
+    def allows(self, capability: Capability) -> bool: ...
+
+
+class Snapshot:
+    """Immutable, so a turn that holds one never sees half of an update."""
+
+    def __init__(self, generation: Generation, encoder: Encoder) -> None:
+        usable = [row for row, c in enumerate(generation.capabilities) if not c.reasons]
+        self.generation = generation
+        self.encoder = encoder
+        self.capabilities = tuple(generation.capabilities[row] for row in usable)
+        self.by_id = {c.capability_id: c for c in self.capabilities}
+        self.by_name = {c.bound_name: c for c in self.capabilities}
+        self.row_of = {c.capability_id: row for row, c in enumerate(self.capabilities)}
+        self.fingerprint = digest(list(self.by_id))
+        self.vectors = generation.vectors[usable]
+        self.keywords = KeywordIndex(map(keywords, self.capabilities))
+        self.groups = _groups(self.capabilities)
+        self.rows_allowed = lru_cache(maxsize=128)(self._rows_allowed)
+
+    def identify(self, capability_id: object, name: str, description: str) -> Capability | None:
+        """The stored capability, usable or not, that a host's tool object stands for."""
+        return self._identities.get(capability_id) or self._identities.get((name, description))
+
+    @cached_property
+    def _identities(self) -> dict[object, Capability]:
+        return {
+            key: c
+            for c in self.generation.capabilities
+            for key in (
+                c.capability_id,
+                (c.name, (c.original or {}).get("description", c.description)),
+            )
+        }
+
+    def _rows_allowed(self, scope: Filter) -> Rows:
+        return np.flatnonzero([scope.allows(capability) for capability in self.capabilities])
+
+
+def _groups(capabilities: tuple[Capability, ...]) -> Rows:
+    """A number for each tool's source. The default source relates nothing, so each has its own."""
+    numbers: dict[str | int, int] = {}
+    sources = (
+        row if c.source_id == DEFAULT_SOURCE else c.source_id for row, c in enumerate(capabilities)
+    )
+    return np.array([numbers.setdefault(source, len(numbers)) for source in sources], dtype=np.intp)

@@ -1,0 +1,135 @@
+"""Following the published generation, and replacing it."""
+
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from langchain_octopus.capability import CapabilityUpdateReport
+from langchain_octopus.embeddings.encoder import Encoder
+from langchain_octopus.errors import (
+    FormatVersionError,
+    IndexNotFoundError,
+    ModelMismatchError,
+    OctopusError,
+)
+from langchain_octopus.index.build import build, require_model, same_model
+from langchain_octopus.index.chroma import DamagedIndexError
+from langchain_octopus.index.generation import Generation
+from langchain_octopus.index.merge import Catalog
+from langchain_octopus.index.snapshot import Snapshot
+from langchain_octopus.index.store import GenerationStore, Head
+
+logger = logging.getLogger(__name__)
+
+Mode = Literal["update", "create", "create_or_update", "rebuild"]
+
+
+@dataclass(frozen=True)
+class Base:
+    """The generation that a change starts from."""
+
+    head: Head | None
+    generation: Generation | None
+    same_model: bool
+
+    @property
+    def catalog(self) -> Catalog:
+        if self.generation is None:
+            return Catalog({}, {})
+        by_id = {c.capability_id: c for c in self.generation.capabilities}
+        return Catalog(by_id, self.generation.manifest.origins)
+
+
+class Versions:
+    """Keeps one store's current generation in memory."""
+
+    def __init__(self, store: GenerationStore, encoder: Encoder, *, shared: bool) -> None:
+        self._store = store
+        self._encoder = encoder
+        self._shared = shared
+        self._loading = threading.Lock()
+        self._current: tuple[Head, Snapshot] | None = None
+        self._unusable: Head | None = None
+        self._last_warning = ""
+
+    def snapshot(self, *, refresh: bool = True) -> Snapshot:
+        """The newest generation. Once one is loaded, it serves on if the next cannot be."""
+        if self._current is None:
+            with self._loading:
+                self._current = self._current or self._load()
+        elif refresh and self._shared:
+            try:
+                self._refresh(self._current[0])
+                self._last_warning = ""
+            except OctopusError as error:
+                if str(error) != self._last_warning:
+                    logger.warning("Serving the tools already loaded. %s", error)
+                self._last_warning = str(error)
+        return self._current[1]
+
+    def base(self, mode: Mode) -> Base:
+        """Where a change of this kind starts, if it may be made at all."""
+        head, generation = self._store.head(), None
+        if self._current is not None and self._current[0] == head:
+            generation = self._current[1].generation
+        else:
+            try:
+                head, generation = self._store.read() or (None, None)
+            except DamagedIndexError:
+                if mode != "create":
+                    raise
+        if generation is None:
+            if mode in ("update", "rebuild"):
+                raise self._not_found()
+            return Base(head, None, same_model=False)
+        if mode in ("create", "rebuild"):
+            reuse = mode == "create" and same_model(generation.manifest.model, self._encoder)
+            return Base(head, generation, reuse)
+        require_model(generation.manifest.model, self._encoder)
+        return Base(head, generation, same_model=True)
+
+    def commit(self, base: Base, change: Callable[[Catalog], Catalog]) -> CapabilityUpdateReport:
+        """Publish `change` of `base`, unless it changes nothing."""
+        old, head = base.generation, base.head
+        new, report = build(change(base.catalog), old, self._encoder, reuse_vectors=base.same_model)
+        if head and old and base.same_model and old.capabilities == new.capabilities:
+            new = old
+        else:
+            head = self._store.publish(new, replacing=head)
+        with self._loading:
+            if self._current is None or self._current[0] != head:
+                snapshot = Snapshot(new, self._encoder)
+                # Another thread may have published and loaded a later one meanwhile.
+                if self._current is None or self._store.head() == head:
+                    self._current = head, snapshot
+        return report
+
+    def _refresh(self, loaded: Head) -> None:
+        head = self._store.head()
+        if head in (loaded, self._unusable) and head is not None:
+            return
+        # While one thread loads the new generation, the others serve the old.
+        if self._loading.acquire(blocking=False):
+            try:
+                if self._current is not None and self._current[0] != head:
+                    self._current = self._load()
+            except (ModelMismatchError, FormatVersionError):
+                self._unusable = head
+                raise
+            finally:
+                self._loading.release()
+
+    def _load(self) -> tuple[Head, Snapshot]:
+        if (published := self._store.read()) is None:
+            raise self._not_found()
+        head, generation = published
+        require_model(generation.manifest.model, self._encoder)
+        return head, Snapshot(generation, self._encoder)
+
+    def _not_found(self) -> IndexNotFoundError:
+        return IndexNotFoundError(
+            f"There is no index {self._store.location}. Check the location, or build one: "
+            "await OctopusIndex.from_sources(sources, index_path=...).create()"
+        )

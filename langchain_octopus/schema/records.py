@@ -1,0 +1,114 @@
+"""From a source's record, in whichever common form, to a `Capability`."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from langchain_octopus.capability import (
+    DEFAULT_SOURCE,
+    Capability,
+    digest,
+    public_url,
+    redact_urls,
+    url_digest,
+)
+from langchain_octopus.errors import DefinitionError
+
+_ALIASES = {
+    "input_schema": ("inputSchema", "parameters"),
+    "output_schema": ("outputSchema",),
+}
+_SET_BY_THE_INDEX = ("bound_name", "status", "repairs", "original", "reasons")
+_CREDENTIAL_KEY = re.compile(
+    r"(.*[_-])?(headers?|env|auth|authorization|credentials?|password|cookies?)"
+    r"|.*(secret|token|api[_-]?key)",
+    re.IGNORECASE,
+)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def capability_id(source_id: str, name: str) -> str:
+    """The id of a tool whose record gives none."""
+    return name if source_id == DEFAULT_SOURCE else f"{source_id}/{name}"
+
+
+def flatten(record: Mapping[str, Any] | Capability) -> dict[str, Any]:
+    """A shallow copy of `record` under our key names."""
+    if isinstance(record, Capability):
+        kept = record.model_dump(exclude=set(_SET_BY_THE_INDEX), exclude_none=True)
+        return kept | (record.original or {})
+    fields = {str(key): value for key, value in record.items() if value is not None}
+    if isinstance(fields.get("function"), Mapping):
+        fields |= fields.pop("function")
+    for key, aliases in _ALIASES.items():
+        for alias in aliases:
+            if key not in fields and alias in fields:
+                fields[key] = fields.pop(alias)
+    if name := fields.get("name") or fields.get("tool_name"):
+        fields["name"] = name
+    return fields
+
+
+def identify(fields: Mapping[str, Any], default_source: str) -> tuple[str, str]:
+    """The source id and capability id of a flattened record."""
+    source_id = str(fields.get("source_id") or fields.get("mcp_name") or default_source)
+    name = fields.get("name") or f"unnamed-{digest(sorted(fields), fields.get('description'))[:8]}"
+    return source_id, str(fields.get("capability_id") or capability_id(source_id, str(name)))
+
+
+def read_record(record: object, default_source: str = DEFAULT_SOURCE) -> Capability:
+    """The capability that `record` describes. An unusable record gives a rejected one."""
+    is_record = isinstance(record, Mapping | Capability)
+    fields = flatten(record) if isinstance(record, Mapping | Capability) else {}
+    source_id, identifier = (_SURROGATE.sub("\ufffd", s) for s in identify(fields, default_source))
+    identity = {"capability_id": identifier, "source_id": source_id}
+    try:
+        if not is_record:
+            raise DefinitionError(f"a record must be a JSON object, not {type(record).__name__}")
+        return _read(fields | identity)
+    except DefinitionError as error:
+        return Capability.model_validate(
+            identity | {"name": identifier, "status": "rejected", "reasons": (str(error),)}
+        )
+
+
+def _read(fields: dict[str, Any]) -> Capability:
+    if not isinstance(fields.get("name"), str) or not fields["name"].strip():
+        raise DefinitionError('the record has no "name"')
+    try:
+        # Copies the caller's objects, and replaces what no store or tokenizer can encode.
+        text = json.dumps(fields, ensure_ascii=False, default=str)
+        fields = json.loads(_SURROGATE.sub("\ufffd", text))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise DefinitionError("the record is not plain JSON, or nests too deeply") from error
+
+    own = {k: fields.pop(k) for k in Capability.model_fields if k in fields}
+    # A source does not get to say that its tool is valid, or what it is bound as.
+    fields |= {f"record_{key}": own.pop(key) for key in _SET_BY_THE_INDEX if key in own}
+    try:
+        if isinstance(url := own.get("mcp_url"), str) and public_url(url) != url:
+            own |= {"mcp_url": public_url(url), "mcp_url_digest": url_digest(url)}
+        schema = own.get("input_schema", {})
+        own["input_schema"] = {"properties": {}} | schema | {"type": "object"}
+        return Capability.model_validate(_without_credentials(fields) | own)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise DefinitionError(f'"{problem["loc"][0]}": {problem["msg"]}') from None
+    except ValueError:
+        raise DefinitionError('"mcp_url" is not a URL') from None
+
+
+def _without_credentials(value: Any) -> Any:
+    """A record's other keys are kept, except those that look like its connection's secrets."""
+    if isinstance(value, dict):
+        return {
+            key: _without_credentials(item)
+            for key, item in value.items()
+            if not _CREDENTIAL_KEY.fullmatch(key)
+        }
+    if isinstance(value, list):
+        return [_without_credentials(item) for item in value]
+    return redact_urls(value) if isinstance(value, str) else value

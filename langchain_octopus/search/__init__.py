@@ -1,0 +1,1 @@
+"""Hybrid ranking of texts. It knows nothing of tools."""

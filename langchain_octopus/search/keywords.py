@@ -1,0 +1,34 @@
+"""BM25 over documents that are lists of terms."""
+
+from collections.abc import Iterable, Sequence
+
+import bm25s
+import numpy as np
+
+from langchain_octopus.embeddings.base import Vectors
+
+# Documents weigh a field by repeating its terms, and ordinary text counts twice.
+_K1 = 2 * 1.2
+
+
+class KeywordIndex:
+    """Scores every document against a query's terms."""
+
+    def __init__(self, documents: Iterable[Sequence[str]]) -> None:
+        self._ids = {"": 0}
+        corpus = [
+            [self._ids.setdefault(term, len(self._ids)) for term in document] or [0]
+            for document in documents
+        ]
+        self._size = len(corpus)
+        self._bm25 = bm25s.BM25(k1=_K1)
+        if corpus:
+            self._bm25.index([*corpus, [0]], create_empty_token=False, show_progress=False)
+
+    def scores(self, query: Iterable[str]) -> Vectors:
+        """One score for each document. A repeated term counts once."""
+        ids = sorted({self._ids[term] for term in query if term in self._ids})
+        if not ids:
+            return np.zeros(self._size, dtype=np.float32)
+        scores: Vectors = self._bm25.get_scores_from_ids(ids)[: self._size]
+        return scores

@@ -1,0 +1,120 @@
+"""Tools that the host holds as Python objects."""
+
+import inspect
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.utils.function_calling import convert_to_openai_function
+
+from langchain_octopus.capability import (
+    DEFAULT_SOURCE,
+    Capability,
+    CapabilityDiscoveryResult,
+    digest,
+)
+from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.schema.records import flatten, identify
+
+ToolLike = BaseTool | Callable[..., Any] | Mapping[str, Any] | Capability
+
+_METADATA_KEYS = ("capability_id", "source_id", "mcp_url", "mcp_name", "annotations")
+
+
+class PythonToolSource:
+    """BaseTools, plain functions and capability records.
+
+    A tool's `metadata` may set its `capability_id`, `source_id` and `annotations`.
+
+    Args:
+        tools: The tools.
+        source_id: The source of those that name none. A telling one, such as `"billing"`,
+            helps ranking.
+    """
+
+    def __init__(self, tools: Iterable[ToolLike], *, source_id: str = DEFAULT_SOURCE) -> None:
+        if isinstance(tools, str | Mapping | BaseTool) or not isinstance(tools, Iterable):
+            raise ConfigurationError(
+                f"tools must be a list of tools, not one {type(tools).__name__}. Wrap it: [tool]."
+            )
+        self.origin = f"python:{source_id}"
+        items = [as_tool(item) if _is_function(item) else item for item in tools]
+        items = list({id(item): item for item in items}.values())
+        records = [_record(item) for item in items]
+        self._records = _with_distinct_ids(records, source_id)
+        self._tools = {
+            record["capability_id"]: item
+            for item, record in reversed(list(zip(items, self._records, strict=True)))
+            if isinstance(item, BaseTool)
+        }
+
+    def result(self) -> CapabilityDiscoveryResult:
+        """What `discover` gives, for callers with no event loop."""
+        return CapabilityDiscoveryResult(self._records, {r["source_id"] for r in self._records})
+
+    async def discover(self) -> CapabilityDiscoveryResult:
+        return self.result()
+
+    def tool_for(self, capability: Capability) -> BaseTool | None:
+        return self._tools.get(capability.capability_id)
+
+
+def _is_function(item: object) -> bool:
+    return callable(item) and not isinstance(item, BaseTool)
+
+
+def as_tool(function: Any) -> BaseTool:
+    """A plain or async function as a tool. Its name describes it if no docstring does."""
+    if not hasattr(function, "__name__"):
+        raise ConfigurationError(
+            f"A {type(function).__name__} has no name to call it by. Wrap it in a named function."
+        )
+    description = None if function.__doc__ else function.__name__.replace("_", " ")
+    if inspect.iscoroutinefunction(function):
+        return StructuredTool.from_function(coroutine=function, description=description)
+    return StructuredTool.from_function(function, description=description)
+
+
+def _record(item: object) -> dict[str, Any]:
+    if isinstance(item, Mapping | Capability):
+        return flatten(item)
+    if not isinstance(item, BaseTool):
+        raise ConfigurationError(
+            f"A tool must be a BaseTool, a function or a record (dict), not {type(item).__name__}."
+        )
+    metadata = item.metadata or {}
+    record = _mcp_fields(metadata) | {k: metadata[k] for k in _METADATA_KEYS if k in metadata}
+    # A JSON schema is taken as it is: converting one that needs repair would raise.
+    schema = item.args_schema
+    if not isinstance(schema, dict):
+        schema = convert_to_openai_function(item)["parameters"]
+    return record | {"name": item.name, "description": item.description, "input_schema": schema}
+
+
+def _mcp_fields(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    """The server and annotations, as `langchain.mcp` and langchain-mcp-adapters leave them."""
+    mcp = metadata.get("mcp")
+    mcp = mcp if isinstance(mcp, Mapping) else {}
+    server = mcp.get("server")
+    hints = {k: v for k, v in metadata.items() if k.endswith("Hint") and v is not None}
+    fields = {
+        "mcp_name": server.get("name") if isinstance(server, Mapping) else server,
+        "annotations": (mcp.get("tool") or {}).get("annotations") or hints,
+    }
+    return {key: value for key, value in fields.items() if value}
+
+
+def _with_distinct_ids(records: list[dict[str, Any]], default_source: str) -> list[dict[str, Any]]:
+    """Namesakes that name no id are told apart by their definitions, then by their order."""
+    identities = [identify(record, default_source) for record in records]
+    namesakes = Counter(identifier for _, identifier in identities)
+    seen: Counter[str] = Counter()
+    distinct = []
+    for record, (source_id, identifier) in zip(records, identities, strict=True):
+        if namesakes[identifier] > 1 and not record.get("capability_id"):
+            identifier += f"#{digest(record.get('description'), record.get('input_schema'))[:8]}"
+            seen[identifier] += 1
+            identifier += f"-{seen[identifier]}" if seen[identifier] > 1 else ""
+        distinct.append(record | {"source_id": source_id, "capability_id": identifier})
+    return distinct
