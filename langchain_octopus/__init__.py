@@ -1,0 +1,31 @@
+"""Bind the few tools a conversation needs, out of thousands, with no extra LLM call."""
+
+from langchain_octopus.capability import (
+    Capability,
+    CapabilityDiscoveryResult,
+    CapabilityUpdateReport,
+)
+from langchain_octopus.embeddings import DefaultEmbeddings
+from langchain_octopus.errors import OctopusError
+from langchain_octopus.graph.middleware import OctopusMiddleware
+from langchain_octopus.graph.retriever import OctopusRetriever
+from langchain_octopus.graph.selector import OctopusToolSelector
+from langchain_octopus.graph.state import OctopusState
+from langchain_octopus.index import OctopusIndex
+from langchain_octopus.selection.policy import SelectionPolicy
+from langchain_octopus.selection.scope import Scope
+
+__all__ = [
+    "Capability",
+    "CapabilityDiscoveryResult",
+    "CapabilityUpdateReport",
+    "DefaultEmbeddings",
+    "OctopusError",
+    "OctopusIndex",
+    "OctopusMiddleware",
+    "OctopusRetriever",
+    "OctopusState",
+    "OctopusToolSelector",
+    "Scope",
+    "SelectionPolicy",
+]

@@ -1,0 +1,123 @@
+"""`OctopusMiddleware`: selection for `create_agent`."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Annotated, Any, NotRequired
+
+from langchain.agents.middleware import (
+    AgentMiddleware,
+    AgentState,
+    ModelRequest,
+    ModelResponse,
+    hook_config,
+)
+from langchain.agents.middleware.types import PrivateStateAttr
+from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.tools import BaseTool
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.runtime import Runtime
+
+from langchain_octopus.graph.events import aannounce, announce
+from langchain_octopus.graph.runner import Outcome, ToolRunner
+from langchain_octopus.graph.scoping import ScopeOption
+from langchain_octopus.graph.state import merge_state
+from langchain_octopus.graph.toolbox import Toolbox
+from langchain_octopus.index import OctopusIndex
+from langchain_octopus.selection.policy import SelectionPolicy
+from langchain_octopus.selection.selection import Selection
+
+
+class OctopusAgentState(AgentState[Any]):
+    """An agent's state with our key, which is checkpointed but left out of the output."""
+
+    octopus: NotRequired[Annotated[dict[str, Any], PrivateStateAttr, merge_state]]
+
+
+class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
+    """Binds the index's tools as the conversation needs them, and leaves other tools alone.
+
+    It takes the options of `OctopusToolSelector`. List it after any middleware that sets
+    `tool_choice`, so that it sees the choice.
+
+    Example:
+        ```python
+        agent = create_agent(model, middleware=[OctopusMiddleware(index)], checkpointer=saver)
+        ```
+    """
+
+    state_schema = OctopusAgentState
+
+    def __init__(
+        self,
+        index: OctopusIndex,
+        *,
+        policy: SelectionPolicy | None = None,
+        always_include: Sequence[Any] = (),
+        scope: ScopeOption = None,
+        find_tools: bool = True,
+    ) -> None:
+        self._toolbox = Toolbox(
+            index, policy=policy, always_include=always_include, scope=scope, find_tools=find_tools
+        )
+        self._runner = ToolRunner(self._toolbox)
+        self.tools = [tool for tool in self._toolbox.own_tools if isinstance(tool, BaseTool)]
+
+    @hook_config(can_jump_to=["end"])
+    def before_model(self, state: OctopusAgentState, runtime: Runtime[Any]) -> dict[str, Any]:
+        update, selection = self._select(state)
+        announce(selection)
+        return update
+
+    @hook_config(can_jump_to=["end"])
+    async def abefore_model(
+        self, state: OctopusAgentState, runtime: Runtime[Any]
+    ) -> dict[str, Any]:
+        update, selection = await asyncio.to_thread(self._select, state)
+        await aannounce(selection)
+        return update
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ModelResponse[Any]:
+        return handler(self._bind(request))
+
+    async def awrap_model_call(
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
+    ) -> ModelResponse[Any]:
+        return await handler(await asyncio.to_thread(self._bind, request))
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Outcome]
+    ) -> Outcome:
+        return self._runner.run(request, handler)
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Outcome]]
+    ) -> Outcome:
+        return await self._runner.arun(request, handler)
+
+    def _select(self, state: OctopusAgentState) -> tuple[dict[str, Any], Selection | None]:
+        update, selection = self._toolbox.select(state, in_graph=False)
+        return update | {"jump_to": "end"} if self._returns_directly(state) else update, selection
+
+    def _bind(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
+        tools = self._toolbox.tools(request.state, request.tools, request.tool_choice)
+        return request.override(tools=tools)
+
+    def _returns_directly(self, state: OctopusAgentState) -> bool:
+        """`create_agent` honours `return_direct` only for the tools that it was given."""
+        results = []
+        for message in reversed(state["messages"]):
+            if not isinstance(message, ToolMessage):
+                break
+            results.append(message)
+        if not results or any(result.status == "error" for result in results):
+            return False
+        index = self._toolbox.index
+        catalog = index.snapshot(refresh=False).by_name
+        return isinstance(message, AIMessage) and all(
+            call["name"] in catalog and index.descriptor(catalog[call["name"]]).return_direct
+            for call in message.tool_calls
+        )

@@ -1,0 +1,70 @@
+"""Runs the catalog's tools inside a `ToolNode`, which has none of them registered."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from langchain_core.messages import ToolMessage
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.types import Command
+
+from langchain_octopus.capability import FIND_TOOLS
+from langchain_octopus.graph.toolbox import Toolbox
+
+Outcome = ToolMessage | Command[Any]
+
+
+class ToolRunner:
+    """The `wrap_tool_call` hooks that enforce scope at execution."""
+
+    def __init__(self, toolbox: Toolbox) -> None:
+        self._toolbox = toolbox
+
+    def run(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Outcome]
+    ) -> Outcome:
+        if (resolved := self._resolve(request)) is None:
+            return self._refusal(request)
+        return self._finish(resolved, handler(resolved))
+
+    async def arun(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Outcome]]
+    ) -> Outcome:
+        if (resolved := await asyncio.to_thread(self._resolve, request)) is None:
+            return self._refusal(request)
+        return self._finish(resolved, await handler(resolved))
+
+    def _resolve(self, request: ToolCallRequest) -> ToolCallRequest | None:
+        """`request` with the tool that serves it, or `None` if it may not run."""
+        toolbox, name = self._toolbox, request.tool_call["name"]
+        snapshot = toolbox.index.snapshot()
+        if request.tool is not None:
+            if (registered := toolbox.capability_of(request.tool)) is None:
+                return request
+            capability = snapshot.by_name.get(name, registered)
+        elif name == FIND_TOOLS and toolbox.find_tools:
+            return request.override(tool=toolbox.find_tools)
+        elif name in snapshot.by_name:
+            capability = snapshot.by_name[name]
+        else:
+            return request  # another middleware may know it
+        if capability.reasons or not toolbox.scope().allows(capability):
+            return None
+        return (
+            request if request.tool else request.override(tool=toolbox.index.descriptor(capability))
+        )
+
+    def _finish(self, request: ToolCallRequest, outcome: Outcome) -> Outcome:
+        # The stock answer to an unknown name lists every registered tool, in scope or not.
+        is_unknown = isinstance(outcome, ToolMessage) and "is not a valid tool" in outcome.text
+        return self._refusal(request) if request.tool is None and is_unknown else outcome
+
+    def _refusal(self, request: ToolCallRequest) -> ToolMessage:
+        """One answer for forbidden, removed and invented tools, so that it reveals nothing."""
+        advice = f", or search with {FIND_TOOLS}" if self._toolbox.find_tools else ""
+        return ToolMessage(
+            f"Error: that tool is not available. Use one of the tools you were given{advice}.",
+            name=request.tool_call["name"],
+            tool_call_id=request.tool_call["id"],
+            status="error",
+        )

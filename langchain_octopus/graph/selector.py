@@ -1,0 +1,111 @@
+"""`OctopusToolSelector`: selection as a node of a graph."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.language_models import LanguageModelInput
+from langchain_core.messages import AIMessage
+from langchain_core.runnables import Runnable, RunnableBinding, RunnableConfig
+from langchain_core.tools import BaseTool
+from langgraph.prebuilt import ToolNode
+
+from langchain_octopus.graph.events import aannounce, announce
+from langchain_octopus.graph.runner import ToolRunner
+from langchain_octopus.graph.scoping import ScopeOption, graph_runtime
+from langchain_octopus.graph.toolbox import Toolbox
+from langchain_octopus.index import OctopusIndex
+from langchain_octopus.selection.policy import SelectionPolicy
+
+
+class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
+    """A node that chooses the tools for the next model call. Run it before every one.
+
+    Args:
+        index: The catalog.
+        policy: Limits, and how tools are chosen.
+        always_include: Tools to bind on every call: names or ids from the catalog, or tools of
+            your own. Scope still applies to the former.
+        scope: What a request may use: a `Scope`, or a function of the LangGraph runtime.
+        find_tools: Whether to bind a small tool by which the model asks for more.
+
+    Example:
+        ```python
+        selector = OctopusToolSelector(index)
+        graph = StateGraph(OctopusState)
+        graph.add_node("select", selector)
+        graph.add_node("model", call_model)  # selector.bind(model, state).invoke(...)
+        graph.add_node("tools", selector.tool_node())
+        ```
+    """
+
+    name = "select_tools"
+
+    def __init__(
+        self,
+        index: OctopusIndex,
+        *,
+        policy: SelectionPolicy | None = None,
+        always_include: Sequence[Any] = (),
+        scope: ScopeOption = None,
+        find_tools: bool = True,
+    ) -> None:
+        self._toolbox = Toolbox(
+            index, policy=policy, always_include=always_include, scope=scope, find_tools=find_tools
+        )
+
+    def invoke(
+        self,
+        input: Any,  # noqa: A002
+        config: RunnableConfig | None = None,
+        **kwargs: Any,
+    ) -> dict[str, Any]:
+        update, selection = self._toolbox.select(input, in_graph=graph_runtime() is not None)
+        announce(selection, config)
+        return update
+
+    async def ainvoke(
+        self,
+        input: Any,  # noqa: A002
+        config: RunnableConfig | None = None,
+        **kwargs: Any,
+    ) -> dict[str, Any]:
+        update, selection = await asyncio.to_thread(
+            self._toolbox.select, input, in_graph=graph_runtime() is not None
+        )
+        await aannounce(selection, config)
+        return update
+
+    def active_tools(self, state: Any) -> list[BaseTool]:
+        """The tools that `bind` binds for `state`, in that order."""
+        return [tool for tool in self._toolbox.tools(state) if isinstance(tool, BaseTool)]
+
+    def bind(  # type: ignore[override]
+        self, model: Any, state: Any, *, tools: Sequence[Any] = (), **options: Any
+    ) -> Runnable[LanguageModelInput, AIMessage]:
+        """`model` with the selected tools, and any that it already had.
+
+        Args:
+            model: A chat model.
+            state: The graph's state.
+            tools: Tools of your own to bind as well, providers' dicts included.
+            **options: For `bind_tools`. A catalog tool that `tool_choice` names is bound too.
+        """
+        if isinstance(model, RunnableBinding) and "tools" in model.kwargs:
+            # `bind_tools` would replace these.
+            tools = [*model.kwargs["tools"], *tools]
+        bound: Runnable[LanguageModelInput, AIMessage] = model
+        if all_tools := self._toolbox.tools(state, tools, options.get("tool_choice")):
+            bound = model.bind_tools(all_tools, **options)  # providers refuse an empty list
+        return bound
+
+    def tool_node(self, tools: Sequence[Any] = (), **options: Any) -> ToolNode:
+        """The node that runs the catalog's tools, within scope.
+
+        Args:
+            tools: Tools of your own that you pass to `bind`. Those in `always_include` are known.
+            **options: For `ToolNode`, such as `handle_tool_errors`.
+        """
+        runner = ToolRunner(self._toolbox)
+        own = [tool for tool in (*self._toolbox.own_tools, *tools) if not isinstance(tool, dict)]
+        return ToolNode(own, wrap_tool_call=runner.run, awrap_tool_call=runner.arun, **options)

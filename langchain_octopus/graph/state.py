@@ -1,0 +1,48 @@
+"""What we keep in a graph's state, under the key "octopus"."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from langgraph.graph import MessagesState
+
+from langchain_octopus.errors import ConfigurationError, FormatVersionError
+from langchain_octopus.selection.working_set import WorkingSet
+
+KEY = "octopus"
+STATE_VERSION = 1
+
+
+def merge_state(old: dict[str, Any] | None, new: dict[str, Any] | None) -> dict[str, Any]:
+    """A later step replaces an earlier one. Parallel branches of one turn are joined."""
+    if not old or not new:
+        return new or old or {}
+    if new.get("step", 0) > old.get("step", 0) or new.get("turn") != old.get("turn"):
+        return new
+    joined = WorkingSet.from_json(old).joined(WorkingSet.from_json(new))
+    hidden = [key for key in old.get("hidden", ()) if key in new.get("hidden", ())]
+    return old | joined.to_json() | {"hidden": hidden}
+
+
+class OctopusState(MessagesState):
+    """`MessagesState` with the key in which the selector keeps a conversation's tools."""
+
+    octopus: Annotated[dict[str, Any], merge_state]
+
+
+def field(state: Any, key: str) -> Any:
+    """A key of a graph's state, be that a dict, a dataclass or a pydantic model."""
+    return state.get(key) if isinstance(state, Mapping) else getattr(state, key, None)
+
+
+def read_state(state: Any, *, required: bool) -> Mapping[str, Any]:
+    """Our part of `state`. In a graph, a key that is there but unwritten arrives as `{}`."""
+    ours: Mapping[str, Any] | None = field(state, KEY)
+    if ours is None and required:
+        raise ConfigurationError(
+            'This state has no "octopus" key, so the selected tools would be lost. Build the '
+            "graph with StateGraph(OctopusState), or on `class State(OctopusState): ...`, and "
+            "annotate your nodes with that class: one that takes MessagesState sees no other key."
+        )
+    if ours:
+        FormatVersionError.check("This conversation's state", ours.get("version"), STATE_VERSION)
+    return ours or {}

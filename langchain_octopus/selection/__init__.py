@@ -1,0 +1,1 @@
+"""Which tools a conversation needs: pure decisions, with no LangGraph."""

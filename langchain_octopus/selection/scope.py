@@ -1,0 +1,80 @@
+"""What one request may use."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from langchain_octopus.capability import Capability, digest, url_digest
+from langchain_octopus.errors import ConfigurationError
+
+
+@dataclass(frozen=True, repr=False)
+class Scope:
+    """Limits the tools that a request can bind, find and run.
+
+    `None` means no limit, and an empty list allows nothing.
+
+    Args:
+        mcp_urls: Only tools of these servers. A tool without a URL is out.
+        sources: Only tools with these source ids.
+        read_only: Only tools whose annotations say `readOnlyHint: true`.
+        tenant: Whose experience is read and written. It limits no tool.
+    """
+
+    mcp_urls: Collection[str] | None = None
+    sources: Collection[str] | None = None
+    read_only: bool = False
+    tenant: str | None = None
+
+    def __post_init__(self) -> None:
+        for field in ("mcp_urls", "sources"):
+            if (value := getattr(self, field)) is None:
+                continue
+            is_list = isinstance(value, Iterable) and not isinstance(value, str)
+            items = list(value) if is_list else [None]
+            if not all(isinstance(item, str) for item in items):
+                raise ConfigurationError(
+                    f'Scope({field}=) takes a list of strings, even for one: {field}=["..."].'
+                )
+            object.__setattr__(self, field, frozenset(items))
+        if not isinstance(self.tenant, str | None):
+            raise ConfigurationError("Scope(tenant=) takes a string, such as str(customer_id).")
+        try:
+            self._url_digests  # noqa: B018  (fail here, not in the middle of a conversation)
+        except ValueError:
+            raise ConfigurationError("Scope(mcp_urls=) holds a malformed URL.") from None
+
+    def __repr__(self) -> str:
+        urls = None if self.mcp_urls is None else f"<{len(self.mcp_urls)} URLs>"  # may hold keys
+        sources = None if self.sources is None else sorted(self.sources)
+        return (
+            f"Scope(mcp_urls={urls}, sources={sources}, "
+            f"read_only={self.read_only}, tenant={self.tenant!r})"
+        )
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it allows every tool."""
+        return self.mcp_urls is None and self.sources is None and not self.read_only
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for scopes that allow the same tools."""
+        limits = (self._url_digests, self.sources)
+        return digest(
+            [None if limit is None else sorted(limit) for limit in limits], self.read_only
+        )
+
+    def allows(self, capability: Capability) -> bool:
+        if self.read_only and not capability.read_only:
+            return False
+        if self.sources is not None and capability.source_id not in self.sources:
+            return False
+        if (allowed := self._url_digests) is None:
+            return True
+        url = capability.mcp_url
+        return bool(url and (capability.mcp_url_digest in allowed or url_digest(url) in allowed))
+
+    @cached_property
+    def _url_digests(self) -> frozenset[str] | None:
+        return None if self.mcp_urls is None else frozenset(map(url_digest, self.mcp_urls))

@@ -1,0 +1,141 @@
+"""The one function that decides a turn. Everything that selects tools is a shell over it."""
+
+import time
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from langchain_octopus.index.snapshot import Snapshot
+from langchain_octopus.selection.policy import SelectionPolicy
+from langchain_octopus.selection.ranking import Ranking, rank
+from langchain_octopus.selection.scope import Scope
+from langchain_octopus.selection.selection import Selection
+from langchain_octopus.selection.working_set import WorkingSet
+
+_NEAR_MISSES = 5
+_FOUND_WEIGHT = 0.5
+_DECAY_TURNS = 8
+
+
+@dataclass(frozen=True)
+class Said:
+    """A stretch of conversation: what the agent did, then what the user said next, if anything."""
+
+    called: Sequence[str] = ()
+    """The bound names of the tools that the model called."""
+    found: Sequence[str] = ()
+    """The bound names that `find_tools` gave."""
+    results: Sequence[str] = ()
+    assistant: str = ""
+    request: str | None = None
+    again: bool = False
+    """Whether `request` is the current turn's, to be ranked for another scope or catalog."""
+
+
+def decide(
+    snapshot: Snapshot,
+    policy: SelectionPolicy,
+    scope: Scope,
+    said: Iterable[Said],
+    before: WorkingSet,
+) -> tuple[Selection, WorkingSet]:
+    """The selection, and the working set, that follow from `before` and what was `said` since."""
+    started = time.perf_counter()
+    turn = _Turn(snapshot, policy, scope)
+    working_set, ranking = before, Ranking()
+    for stretch in said:
+        working_set = turn.use(working_set, stretch)
+        if stretch.request is not None:
+            working_set, ranking = turn.hear(working_set, stretch.request, stretch)
+
+    bound = turn.visible(working_set.held)
+    worthy = ranking.matches[: ranking.cut]
+    chosen = {m.capability.capability_id: m for m in worthy if m.capability.capability_id in bound}
+    missed = [m for m in ranking.matches if m.capability.capability_id not in bound]
+    selection = Selection(
+        turn=working_set.turn,
+        intents=ranking.intents,
+        chosen=tuple(chosen.values()),
+        near_misses=tuple(missed[:_NEAR_MISSES]),
+        bound=tuple(snapshot.by_id[key] for key in bound),
+        added=tuple(key for key in bound if key not in before.held),
+        retained=tuple(key for key in bound if key in before.held and key not in chosen),
+        evicted=tuple(key for key in turn.visible(before.held) if key not in bound),
+        keywords_only=ranking.keywords_only,
+        elapsed_ms=1000 * (time.perf_counter() - started),
+    )
+    return selection, working_set
+
+
+@dataclass(frozen=True)
+class _Turn:
+    snapshot: Snapshot
+    policy: SelectionPolicy
+    scope: Scope
+
+    def visible(self, keys: Iterable[str]) -> list[str]:
+        known = self.snapshot.by_id
+        return [key for key in keys if key in known and self.scope.allows(known[key])]
+
+    def use(self, working_set: WorkingSet, said: Said) -> WorkingSet:
+        """Refresh the tools that were called or found, and bind those that were not bound."""
+        weights = dict.fromkeys(self._ids(said.found), _FOUND_WEIGHT)
+        weights |= dict.fromkeys(self._ids(said.called), 1.0)
+        if not weights:
+            return working_set
+        working_set = working_set.needing(weights)
+        if weights.keys() <= set(working_set.held):
+            return working_set
+        return self._settle(working_set, first=weights)
+
+    def hear(self, working_set: WorkingSet, request: str, said: Said) -> tuple[WorkingSet, Ranking]:
+        """Rank a request, and change the list only if that is worth losing the prompt cache."""
+        tuning = self.policy.tuning
+        if not said.again:
+            # A longer ttl slows the fading, or it would never be reached.
+            decay = tuning.decay ** (_DECAY_TURNS / max(self.policy.ttl, _DECAY_TURNS))
+            working_set = working_set.aged(decay, self.policy.ttl)
+        held = self.visible(working_set.held)
+        ranking = rank(
+            self.snapshot,
+            self.policy,
+            self.scope,
+            request,
+            assistant=said.assistant,
+            in_use=[key for key in held if working_set.needs[key].weight > 0.3],
+            depth=_NEAR_MISSES,
+        )
+        worthy = {m.capability.capability_id: m for m in ranking.matches[: ranking.cut]}
+        working_set = working_set.needing({key: match.score for key, match in worthy.items()})
+        newcomers = [match for key, match in worthy.items() if key not in held]
+        if ranking.intents and (
+            (newcomers and not held)
+            or any(match.leads for match in newcomers)
+            or sum(match.score for match in newcomers) >= tuning.change_threshold
+            or any(self._expired(working_set, key) for key in held)
+            or len(held) > self.policy.max_active
+        ):
+            leaders = [key for key, match in worthy.items() if match.leads]
+            working_set = self._settle(working_set, first=leaders)
+        return working_set, ranking
+
+    def _settle(self, working_set: WorkingSet, first: Collection[str]) -> WorkingSet:
+        """Hold what is still needed: `first`, then the strongest, up to the cap."""
+        needs = working_set.needs
+        alive = [key for key in needs if not self._expired(working_set, key)]
+        visible = self.visible(alive)
+        wanted = [
+            key
+            for key in visible
+            if needs[key].weight > self.policy.tuning.min_share
+            or needs[key].turn == working_set.turn
+        ]
+        wanted.sort(key=lambda key: (key not in first, -needs[key].weight, key))
+        hidden = [key for key in working_set.held if key in alive and key not in visible]
+        return working_set.holding(wanted[: self.policy.max_active] + hidden)
+
+    def _expired(self, working_set: WorkingSet, key: str) -> bool:
+        return working_set.turn - working_set.needs[key].turn > self.policy.ttl
+
+    def _ids(self, names: Iterable[str]) -> list[str]:
+        known = self.snapshot.by_name
+        return self.visible(known[name].capability_id for name in names if name in known)
