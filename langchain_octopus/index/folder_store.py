@@ -15,7 +15,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from langchain_octopus.errors import FormatVersionError
+from langchain_octopus.errors import ConfigurationError, FormatVersionError
 from langchain_octopus.index.chroma import (
     DamagedIndexError,
     EmbeddedChroma,
@@ -33,6 +33,8 @@ class FolderStore(GenerationStore):
     """An index on disk. It touches no other file in its folder."""
 
     def __init__(self, folder: Path) -> None:
+        if os.path.isfile(folder):  # noqa: PTH113  (Path.is_file raises if access is denied)
+            raise ConfigurationError(f"{folder} is a file. index_path must name a folder.")
         self.folder = folder
         self.location = f"at {folder}"
         self._pointer = folder / "octopus.json"

@@ -1,6 +1,7 @@
 """Which capabilities the next generation holds, decided source by source."""
 
 import asyncio
+import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -45,7 +46,9 @@ async def discover(sources: Sequence[CapabilitySource]) -> list[Discovery]:
 
     async def ask(source: CapabilitySource) -> Discovery:
         try:
-            result = await source.discover()
+            if not inspect.isawaitable(pending := source.discover()):
+                raise ConfigurationError(f"{type(source).__name__}.discover must be an async def.")
+            result = await pending
         except ConfigurationError:
             raise
         except Exception as error:
@@ -72,6 +75,17 @@ def failures(discoveries: Iterable[Discovery]) -> dict[str, str]:
             failed = dict.fromkeys(failed, "failed")
         causes |= {source: redact_urls(str(cause)) for source, cause in failed.items()}
     return causes
+
+
+def why_empty(discoveries: Sequence[Discovery]) -> str | None:
+    """The causes, a line each, if `discoveries` hold no usable tool."""
+    causes = failures(discoveries)
+    for discovery in discoveries:
+        for capability in map(read_record, discovery.result.tools):
+            if not capability.reasons:
+                return None
+            causes[capability.capability_id] = "; ".join(capability.reasons)
+    return "".join(f"\n  {key}: {cause}" for key, cause in causes.items())
 
 
 def merge(old: Catalog, discoveries: Sequence[Discovery], *, replace: bool) -> Catalog:

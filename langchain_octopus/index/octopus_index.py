@@ -19,7 +19,7 @@ from langchain_octopus.index.chroma import EmbeddedChroma
 from langchain_octopus.index.client_store import ClientStore
 from langchain_octopus.index.descriptors import Executor, describe
 from langchain_octopus.index.folder_store import FolderStore
-from langchain_octopus.index.merge import Catalog, Discovery, discover, failures, merge
+from langchain_octopus.index.merge import Catalog, Discovery, discover, failures, merge, why_empty
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.index.store import GenerationStore
 from langchain_octopus.index.versions import Base, Mode, Versions
@@ -79,6 +79,7 @@ class OctopusIndex:
         executor: Executor | None = None,
     ) -> None:
         self._sources = _checked_sources(sources)
+        _check_options(index_path, client, executor)
         self._executor = executor
         self._descriptors: dict[str, tuple[Capability, BaseTool]] = {}
         self.folder = None
@@ -105,10 +106,10 @@ class OctopusIndex:
         An index already at `index_path` is updated, so only what changed is embedded.
         """
         source = PythonToolSource(tools)
-        if not source.result().tools:
-            raise ConfigurationError("from_tools() was given no tools. Pass at least one.")
-        index = cls([source], index_path, **options)
         discoveries = [Discovery(source, source.result())]
+        if (causes := why_empty(discoveries)) is not None:
+            raise ConfigurationError(f"from_tools() got no usable tool. Pass at least one.{causes}")
+        index = cls([source], index_path, **options)
         index._edit("create_or_update", lambda old: merge(old, discoveries, replace=False))
         return index
 
@@ -133,6 +134,8 @@ class OctopusIndex:
 
         Credentials are never stored, so pass `sources` again to run or update its tools.
         """
+        if index_path is None and options.get("client") is None:
+            raise ConfigurationError("load() needs the index's folder (index_path=) or client=.")
         index = cls(sources, index_path, **options)
         index.snapshot()
         return index
@@ -201,9 +204,7 @@ class OctopusIndex:
         # The base is read first, so that a listing older than the index can never overwrite it.
         base = await asyncio.to_thread(self._versions.base, mode)
         discoveries = await discover(sources)
-        failed = failures(discoveries)
-        if mode != "update" and not any(discovery.result.tools for discovery in discoveries):
-            causes = "".join(f"\n  {source}: {cause}" for source, cause in failed.items())
+        if mode != "update" and (causes := why_empty(discoveries)) is not None:
             raise DiscoveryError(
                 f"No source gave any tool, so the index was left as it was. Check them.{causes}"
             )
@@ -211,7 +212,7 @@ class OctopusIndex:
         def change(old: Catalog) -> Catalog:
             return merge(old, discoveries, replace=mode == "create")
 
-        return await asyncio.to_thread(self._commit, base, change, failed)
+        return await asyncio.to_thread(self._commit, base, change, failures(discoveries))
 
     @_retry_on_conflict
     def _edit(self, mode: Mode, change: Callable[[Catalog], Catalog]) -> CapabilityUpdateReport:
@@ -236,6 +237,15 @@ def _client_store(client: Any, name: StrPath | None) -> GenerationStore:
         return ClientStore(EmbeddedChroma(), "octopus", "in memory")
     prefix = "octopus" if name is None else f"octopus_{digest(os.fspath(name))}"
     return ClientStore(client, prefix, "on the Chroma server")
+
+
+def _check_options(index_path: object, client: object, executor: object) -> None:
+    if not isinstance(index_path, str | os.PathLike | None):
+        raise ConfigurationError(f"index_path must be a path, not {type(index_path).__name__}.")
+    if client is not None and not hasattr(client, "list_collections"):
+        raise ConfigurationError("client must be a Chroma client, such as chromadb.HttpClient().")
+    if executor is not None and not callable(executor):
+        raise ConfigurationError("executor must be a function: executor(capability, arguments).")
 
 
 def _checked_sources(sources: Iterable[CapabilitySource]) -> list[CapabilitySource]:

@@ -91,8 +91,8 @@ def _read(fields: dict[str, Any]) -> Capability:
     try:
         if isinstance(url := own.get("mcp_url"), str) and public_url(url) != url:
             own |= {"mcp_url": public_url(url), "mcp_url_digest": url_digest(url)}
-        schema = own.get("input_schema", {})
-        own["input_schema"] = {"properties": {}} | schema | {"type": "object"}
+        if isinstance(schema := own.get("input_schema", {}), dict):
+            own["input_schema"] = {"properties": {}} | schema | {"type": "object"}
         return Capability.model_validate(_without_credentials(fields) | own)
     except ValidationError as error:
         problem = error.errors()[0]

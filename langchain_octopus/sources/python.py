@@ -1,12 +1,17 @@
 """Tools that the host holds as Python objects."""
 
+import asyncio
 import inspect
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import wraps
 from typing import Any
 
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.tools import BaseTool, BaseToolkit, StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_function
+from pydantic import PydanticUserError
 
 from langchain_octopus.capability import (
     DEFAULT_SOURCE,
@@ -34,13 +39,16 @@ class PythonToolSource:
     """
 
     def __init__(self, tools: Iterable[ToolLike], *, source_id: str = DEFAULT_SOURCE) -> None:
-        if isinstance(tools, str | Mapping | BaseTool) or not isinstance(tools, Iterable):
+        if isinstance(tools, str | Mapping | BaseTool | Capability) or not isinstance(
+            tools, Iterable
+        ):
             raise ConfigurationError(
                 f"tools must be a list of tools, not one {type(tools).__name__}. Wrap it: [tool]."
             )
         self.origin = f"python:{source_id}"
-        items = [as_tool(item) if _is_function(item) else item for item in tools]
-        items = list({id(item): item for item in items}.values())
+        # A toolkit is iterable too, over its fields.
+        given = [tools] if isinstance(tools, BaseToolkit) else tools
+        items = [_checked(item) for item in {id(item): item for item in given}.values()]
         records = [_record(item) for item in items]
         self._records = _with_distinct_ids(records, source_id)
         self._tools = {
@@ -60,35 +68,59 @@ class PythonToolSource:
         return self._tools.get(capability.capability_id)
 
 
-def _is_function(item: object) -> bool:
-    return callable(item) and not isinstance(item, BaseTool)
+def _checked(item: object) -> BaseTool | Mapping[str, Any] | Capability:
+    if isinstance(item, BaseTool | Mapping | Capability):
+        return item
+    if isinstance(item, BaseToolkit):
+        raise ConfigurationError(f"{type(item).__name__} is a toolkit. Pass its get_tools().")
+    if isinstance(item, type) and issubclass(item, BaseTool):
+        raise ConfigurationError(f"{item.__name__} is a class. Pass a tool: {item.__name__}().")
+    if callable(item):
+        return as_tool(item)
+    raise ConfigurationError(
+        f"A tool must be a BaseTool, a function or a record (dict), not {type(item).__name__}."
+    )
 
 
 def as_tool(function: Any) -> BaseTool:
     """A plain or async function as a tool. Its name describes it if no docstring does."""
-    if not hasattr(function, "__name__"):
+    if getattr(function, "__name__", "<lambda>") == "<lambda>":
         raise ConfigurationError(
-            f"A {type(function).__name__} has no name to call it by. Wrap it in a named function."
+            "A lambda, a partial or a callable object has no name to call it by. "
+            "Wrap it in a named function."
         )
     description = None if function.__doc__ else function.__name__.replace("_", " ")
     if inspect.iscoroutinefunction(function):
-        return StructuredTool.from_function(coroutine=function, description=description)
+        return StructuredTool.from_function(_blocking(function), function, description=description)
     return StructuredTool.from_function(function, description=description)
 
 
-def _record(item: object) -> dict[str, Any]:
-    if isinstance(item, Mapping | Capability):
-        return flatten(item)
+def _blocking(function: Callable[..., Any]) -> Callable[..., Any]:
+    """An async function for `invoke`, on a thread of its own: the caller's may run a loop."""
+
+    @wraps(function)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(copy_context().run, asyncio.run, function(*args, **kwargs)).result()
+
+    return run
+
+
+def _record(item: BaseTool | Mapping[str, Any] | Capability) -> dict[str, Any]:
     if not isinstance(item, BaseTool):
-        raise ConfigurationError(
-            f"A tool must be a BaseTool, a function or a record (dict), not {type(item).__name__}."
-        )
+        return flatten(item)
     metadata = item.metadata or {}
     record = _mcp_fields(metadata) | {k: metadata[k] for k in _METADATA_KEYS if k in metadata}
     # A JSON schema is taken as it is: converting one that needs repair would raise.
     schema = item.args_schema
     if not isinstance(schema, dict):
-        schema = convert_to_openai_function(item)["parameters"]
+        try:
+            schema = convert_to_openai_function(item)["parameters"]
+        except PydanticUserError as error:
+            raise ConfigurationError(
+                f"The tool {item.name!r} has an argument that JSON cannot express. Change its "
+                "type, or hide it from the model with Annotated[..., InjectedToolArg]."
+            ) from error
     return record | {"name": item.name, "description": item.description, "input_schema": schema}
 
 

@@ -1,0 +1,35 @@
+import subprocess
+import sys
+from importlib.resources import files
+
+import langchain_octopus
+
+
+def test_the_public_names():
+    assert langchain_octopus.__all__ == [
+        "Capability",
+        "CapabilityDiscoveryResult",
+        "CapabilityUpdateReport",
+        "DefaultEmbeddings",
+        "OctopusError",
+        "OctopusIndex",
+        "OctopusMiddleware",
+        "OctopusRetriever",
+        "OctopusState",
+        "OctopusToolSelector",
+        "Scope",
+        "SelectionPolicy",
+    ]
+    assert all(hasattr(langchain_octopus, name) for name in langchain_octopus.__all__)
+
+
+def test_importing_loads_nothing_heavy_or_optional():
+    code = "import sys, langchain_octopus, langchain_octopus.sources; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+
+    assert "langchain_octopus.index" in loaded
+    assert not loaded & {"spacy", "chromadb", "onnxruntime", "torch", "mcp"}
+
+
+def test_the_package_is_marked_as_typed():
+    assert files(langchain_octopus).joinpath("py.typed").is_file()
