@@ -12,6 +12,7 @@ from langchain_octopus.graph.scoping import ScopeOption, scope_resolver
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.selection.policy import SelectionPolicy
 from langchain_octopus.selection.ranking import rank
+from langchain_octopus.selection.selection import Match
 
 
 class OctopusRetriever(BaseRetriever):
@@ -25,29 +26,40 @@ class OctopusRetriever(BaseRetriever):
 
     index: OctopusIndex
     k: int | None = None
-    """How many tools to return. `None` returns as many as the request needs."""
+    """How many tools to return, however poorly they match. `None`: as many as are needed."""
     policy: SkipValidation[SelectionPolicy] = Field(default_factory=SelectionPolicy)
     scope: SkipValidation[ScopeOption] = None
 
+    def model_post_init(self, context: Any, /) -> None:
+        scope_resolver(self.scope)  # a wrong scope fails here, not on the first request
+
     def _get_relevant_documents(self, query: str, **options: Any) -> list[Document]:
-        k = options.get("k", self.k)
-        if k is not None and k < 0:
-            raise ConfigurationError(f"k={k}: pass a number of tools, or None to cut adaptively.")
-        scope = scope_resolver(self.scope)()
-        ranking = rank(self.index.snapshot(), self.policy, scope, query, depth=k or 0)
-        count = min(ranking.cut, self.policy.max_active) if k is None else k
-        return [
-            Document(
-                f"{match.capability.bound_name}: {match.capability.description}",
-                id=match.capability.capability_id,
-                metadata=match.to_dict()
-                | {
-                    "source_id": match.capability.source_id,
-                    "capability": match.capability.to_dict(),
-                },
+        # Ignoring `scope=` here would hand out tools that the caller meant to hide.
+        if unknown := sorted(options.keys() - {"k", "verbose"}):
+            raise ConfigurationError(
+                f"invoke() takes k=, not {unknown[0]}=. Set scope and policy in as_retriever()."
             )
-            for match in ranking.matches[:count]
+        k = options.get("k", self.k)
+        if k is not None and not (isinstance(k, int) and k >= 0):
+            raise ConfigurationError(f"k={k!r}: pass a number of tools, or None to cut adaptively.")
+        snapshot, scope = self.index.snapshot(), scope_resolver(self.scope)()
+        ranking = rank(snapshot, self.policy, scope, query, depth=k or 0)
+        count = min(ranking.cut, self.policy.max_active) if k is None else k
+        # Small talk is not ranked, but `k` is a promise: every tool then ties at zero.
+        matches = ranking.matches[:count] or [
+            Match(snapshot.capabilities[row], 0.0) for row in snapshot.rows_allowed(scope)[:count]
         ]
+        return [_document(match) for match in matches]
 
     async def _aget_relevant_documents(self, query: str, **options: Any) -> list[Document]:
         return await asyncio.to_thread(self._get_relevant_documents, query, **options)
+
+
+def _document(match: Match) -> Document:
+    capability = match.capability
+    record = {"source_id": capability.source_id, "capability": capability.to_dict()}
+    return Document(
+        f"{capability.bound_name}: {capability.description}",
+        id=capability.capability_id,
+        metadata=match.to_dict() | record,
+    )
