@@ -1,11 +1,15 @@
 """BM25 over documents that are lists of terms."""
 
+import logging
 from collections.abc import Iterable, Sequence
 
 import bm25s
 import numpy as np
 
 from langchain_octopus.embeddings.base import Vectors
+
+# bm25s sets its own logger to DEBUG, which would print in every host that configures logging.
+logging.getLogger("bm25s").setLevel(logging.NOTSET)
 
 # Documents weigh a field by repeating its terms, and ordinary text counts twice.
 _K1 = 2 * 1.2
