@@ -12,12 +12,12 @@ from langchain.agents.middleware import (
     hook_config,
 )
 from langchain.agents.middleware.types import PrivateStateAttr
-from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import BaseTool
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
 
 from langchain_octopus.graph.events import aannounce, announce
+from langchain_octopus.graph.return_direct import ends_turn
 from langchain_octopus.graph.runner import Outcome, ToolRunner
 from langchain_octopus.graph.scoping import ScopeOption
 from langchain_octopus.graph.state import merge_state
@@ -36,8 +36,8 @@ class OctopusAgentState(AgentState[Any]):
 class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
     """Binds the index's tools as the conversation needs them, and leaves other tools alone.
 
-    It takes the options of `OctopusToolSelector`. List it after any middleware that sets
-    `tool_choice`, so that it sees the choice.
+    It takes the options of `OctopusToolSelector`. List it last, so that it sees the
+    `tool_choice` and the tool calls that other middleware sets.
 
     Example:
         ```python
@@ -100,24 +100,8 @@ class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
 
     def _select(self, state: OctopusAgentState) -> tuple[dict[str, Any], Selection | None]:
         update, selection = self._toolbox.select(state, in_graph=False)
-        return update | {"jump_to": "end"} if self._returns_directly(state) else update, selection
+        return update | {"jump_to": "end"} if ends_turn(state["messages"]) else update, selection
 
     def _bind(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
         tools = self._toolbox.tools(request.state, request.tools, request.tool_choice)
         return request.override(tools=tools)
-
-    def _returns_directly(self, state: OctopusAgentState) -> bool:
-        """`create_agent` honours `return_direct` only for the tools that it was given."""
-        results = []
-        for message in reversed(state["messages"]):
-            if not isinstance(message, ToolMessage):
-                break
-            results.append(message)
-        if not results or any(result.status == "error" for result in results):
-            return False
-        index = self._toolbox.index
-        catalog = index.snapshot(refresh=False).by_name
-        return isinstance(message, AIMessage) and all(
-            call["name"] in catalog and index.descriptor(catalog[call["name"]]).return_direct
-            for call in message.tool_calls
-        )

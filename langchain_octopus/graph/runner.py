@@ -9,6 +9,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
 from langchain_octopus.capability import FIND_TOOLS
+from langchain_octopus.graph.return_direct import mark_final
 from langchain_octopus.graph.toolbox import Toolbox
 
 Outcome = ToolMessage | Command[Any]
@@ -42,6 +43,9 @@ class ToolRunner:
             if (registered := toolbox.capability_of(request.tool)) is None:
                 return request
             capability = snapshot.by_name.get(name, registered)
+            if capability.capability_id != registered.capability_id:
+                # Of registered namesakes a ToolNode keeps the last, which the name may not mean.
+                request = request.override(tool=toolbox.index.descriptor(capability))
         elif name == FIND_TOOLS and toolbox.find_tools:
             return request.override(tool=toolbox.find_tools)
         elif name in snapshot.by_name:
@@ -55,6 +59,8 @@ class ToolRunner:
         )
 
     def _finish(self, request: ToolCallRequest, outcome: Outcome) -> Outcome:
+        if request.tool is not None and request.tool.return_direct:
+            mark_final(outcome)
         # The stock answer to an unknown name lists every registered tool, in scope or not.
         is_unknown = isinstance(outcome, ToolMessage) and "is not a valid tool" in outcome.text
         return self._refusal(request) if request.tool is None and is_unknown else outcome

@@ -13,7 +13,7 @@ from langgraph.prebuilt import ToolNode
 from langchain_octopus.graph.events import aannounce, announce
 from langchain_octopus.graph.runner import ToolRunner
 from langchain_octopus.graph.scoping import ScopeOption, graph_runtime
-from langchain_octopus.graph.toolbox import Toolbox
+from langchain_octopus.graph.toolbox import Toolbox, bindable
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.selection.policy import SelectionPolicy
 
@@ -83,7 +83,7 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
     def bind(  # type: ignore[override]
         self, model: Any, state: Any, *, tools: Sequence[Any] = (), **options: Any
     ) -> Runnable[LanguageModelInput, AIMessage]:
-        """`model` with the selected tools, and any that it already had.
+        """`model` with the selected tools, and the tools and options that it already had.
 
         Args:
             model: A chat model.
@@ -91,13 +91,21 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
             tools: Tools of your own to bind as well, providers' dicts included.
             **options: For `bind_tools`. A catalog tool that `tool_choice` names is bound too.
         """
-        if isinstance(model, RunnableBinding) and "tools" in model.kwargs:
-            # `bind_tools` would replace these.
-            tools = [*model.kwargs["tools"], *tools]
+        earlier = model.kwargs if isinstance(model, RunnableBinding) else {}
+        choice = options.get("tool_choice", earlier.get("tool_choice"))
         bound: Runnable[LanguageModelInput, AIMessage] = model
-        if all_tools := self._toolbox.tools(state, tools, options.get("tool_choice")):
+        if all_tools := self._toolbox.tools(state, [*earlier.get("tools", ()), *tools], choice):
             bound = model.bind_tools(all_tools, **options)  # providers refuse an empty list
+            if isinstance(model, RunnableBinding) and isinstance(bound, RunnableBinding):
+                # `bind_tools` starts again from the bare model.
+                bound = bound.bind(**{**earlier, **bound.kwargs}).with_config(model.config)
         return bound
+
+    async def abind(
+        self, model: Any, state: Any, *, tools: Sequence[Any] = (), **options: Any
+    ) -> Runnable[LanguageModelInput, AIMessage]:
+        """`bind` in a thread, where it can load an index that another process has updated."""
+        return await asyncio.to_thread(self.bind, model, state, tools=tools, **options)
 
     def tool_node(self, tools: Sequence[Any] = (), **options: Any) -> ToolNode:
         """The node that runs the catalog's tools, within scope.
@@ -107,5 +115,7 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
             **options: For `ToolNode`, such as `handle_tool_errors`.
         """
         runner = ToolRunner(self._toolbox)
-        own = [tool for tool in (*self._toolbox.own_tools, *tools) if not isinstance(tool, dict)]
+        own = [
+            t for t in map(bindable, (*self._toolbox.own_tools, *tools)) if isinstance(t, BaseTool)
+        ]
         return ToolNode(own, wrap_tool_call=runner.run, awrap_tool_call=runner.arun, **options)

@@ -13,14 +13,20 @@ STATE_VERSION = 1
 
 
 def merge_state(old: dict[str, Any] | None, new: dict[str, Any] | None) -> dict[str, Any]:
-    """A later step replaces an earlier one. Parallel branches of one turn are joined."""
+    """A later step replaces an earlier one. Parallel branches of one turn are joined.
+
+    "steps" has a digest of each change in this turn, so a state is later if it has all of them.
+    """
     if not old or not new:
         return new or old or {}
-    if new.get("step", 0) > old.get("step", 0) or new.get("turn") != old.get("turn"):
+    if (old.get("version"), new.get("version")) != (STATE_VERSION, STATE_VERSION):
+        return new  # for `read_state` to refuse
+    steps = list(dict.fromkeys([*new.get("steps", ()), *old.get("steps", ())]))
+    if new.get("turn") != old.get("turn") or steps == new.get("steps"):
         return new
     joined = WorkingSet.from_json(old).joined(WorkingSet.from_json(new))
     hidden = [key for key in old.get("hidden", ()) if key in new.get("hidden", ())]
-    return old | joined.to_json() | {"hidden": hidden}
+    return old | joined.to_json() | {"hidden": hidden, "steps": steps}
 
 
 class OctopusState(MessagesState):

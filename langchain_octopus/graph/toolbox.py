@@ -1,11 +1,12 @@
 """What the node and the middleware share: selecting, and the list of tools to bind."""
 
+import asyncio
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from langchain_core.tools import BaseTool
 
-from langchain_octopus.capability import FIND_TOOLS, Capability
+from langchain_octopus.capability import FIND_TOOLS, Capability, digest
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.graph.find_tools import make_find_tools
 from langchain_octopus.graph.history import History
@@ -46,6 +47,8 @@ class Toolbox:
             )
         if isinstance(always_include, str | BaseTool | Mapping):
             raise ConfigurationError("always_include takes a list, even for one tool.")
+        if not isinstance(policy, SelectionPolicy | None):
+            raise ConfigurationError("policy= takes a SelectionPolicy: SelectionPolicy(ttl=4).")
         self.index = index
         self.policy = policy or SelectionPolicy()
         self.scope = scope_resolver(scope)
@@ -59,7 +62,8 @@ class Toolbox:
     def select(self, state: Any, *, in_graph: bool) -> tuple[dict[str, Any], Selection | None]:
         """The update to `state`, and the selection if there is one worth announcing."""
         ours = read_state(state, required=in_graph)
-        if not isinstance(messages := field(state, "messages"), Sequence):
+        messages = field(state, "messages")
+        if isinstance(messages, str) or not isinstance(messages, Sequence):
             raise ConfigurationError('The selector needs a state with a "messages" list.')
         history, scope = History(messages), self.scope()
         marks = ours.get("seen"), ours.get("request")
@@ -78,9 +82,12 @@ class Toolbox:
         selection, after = decide(snapshot, self.policy, scope, said, before)
         bound = {capability.capability_id for capability in selection.bound}
         barred = [key for key in self._always if not _allowed(snapshot, scope, key)]
+        for key in {*bound, *self._always}.difference(barred):
+            self.index.descriptor(snapshot.by_id[key])  # here, since `bind` may run on the loop
+        steps = ours.get("steps", []) if after.turn == before.turn else []
         update = {
             "version": STATE_VERSION,
-            "step": ours.get("step", 0) + 1,
+            "steps": list(dict.fromkeys([*steps, digest(view, after.to_json())[:8]])),
             "seen": history.last_mark,
             "request": request or ours.get("request"),
             "view": view,
@@ -95,7 +102,8 @@ class Toolbox:
         ours = read_state(state, required=True)
         snapshot = self.index.snapshot(refresh=False)
         if ours and not ours.get("view", "").startswith(snapshot.fingerprint):
-            snapshot = self.index.snapshot()  # the worker that selected may have had a newer one
+            # The worker that selected may have had a newer one. Looking for it reads the store.
+            snapshot = self.index.snapshot(refresh=not _on_event_loop())
         # Outside a run a scope function cannot be asked, and the state says what it last hid.
         asked = self._scope_is_fixed or graph_runtime() is not None
         scope = self.scope() if asked else Scope(sources=None if ours else [])
@@ -105,7 +113,7 @@ class Toolbox:
             return [key for key in keys if key not in hidden and _allowed(snapshot, scope, key)]
 
         keys = visible(self._always) + visible(ours.get("held", ()))[: self.policy.max_active]
-        if forced := snapshot.by_name.get(tool_name(tool_choice) or ""):
+        if asked and (forced := snapshot.by_name.get(tool_name(tool_choice) or "")):
             keys += visible([forced.capability_id])
 
         candidates = [
@@ -122,13 +130,12 @@ class Toolbox:
     def separate(self, tools: Iterable[Any]) -> tuple[list[Capability], list[AnyTool]]:
         """The capabilities of those `tools` that are in the index, and the other tools."""
         catalog, others = [], []
-        for item in tools:
-            tool = item if isinstance(item, BaseTool | dict | type) else as_tool(item)
+        for tool in map(bindable, tools):
             if capability := self.capability_of(tool):
                 catalog.append(capability)
             else:
                 others.append(tool)
-        return catalog, others  # type: ignore[return-value]
+        return catalog, others
 
     def capability_of(self, tool: object) -> Capability | None:
         """The capability behind a tool that the host gave both to the index and to its agent."""
@@ -141,8 +148,14 @@ class Toolbox:
 
     def _search(self, query: str) -> list[Capability]:
         snapshot, scope = self.index.snapshot(), self.scope()
-        matches = rank(snapshot, self.policy, scope, query, depth=_FOUND_AT_ONCE).matches
-        return [m.capability for m in matches[:_FOUND_AT_ONCE] if m.score > _FOUND_MIN_SCORE]
+        count = min(_FOUND_AT_ONCE, self.policy.max_active)  # all that is found gets bound
+        matches = rank(snapshot, self.policy, scope, query, depth=count).matches
+        return [m.capability for m in matches[:count] if m.score > _FOUND_MIN_SCORE]
+
+
+def bindable(item: Any) -> Any:
+    """A function as a `BaseTool`. Tools, providers' dicts and schema classes stay as they are."""
+    return item if isinstance(item, BaseTool | dict | type) else as_tool(item)
 
 
 def tool_name(tool: Any) -> str | None:
@@ -150,6 +163,14 @@ def tool_name(tool: Any) -> str | None:
     if isinstance(tool, Mapping):
         return tool_name(tool.get("name") or tool.get("function") or tool.get("tool"))
     return tool if isinstance(tool, str) else getattr(tool, "name", None)
+
+
+def _on_event_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
 def _allowed(snapshot: Snapshot, scope: Scope, key: str) -> bool:
