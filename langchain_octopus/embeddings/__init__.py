@@ -1,5 +1,6 @@
 """LangChain `Embeddings` for the index."""
 
+from langchain_octopus.embeddings.local import LocalEmbeddingProvider
 from langchain_octopus.embeddings.onnx import DefaultEmbeddings
 
-__all__ = ["DefaultEmbeddings"]
+__all__ = ["DefaultEmbeddings", "LocalEmbeddingProvider"]
