@@ -22,17 +22,19 @@ _MAX_TOKENS = 128
 
 def fetch_model(*, download: bool = True) -> list[Path]:
     """The paths of the model and its tokenizer, downloaded if they are not in the cache."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
     cached = [try_to_load_from_cache(REPOSITORY, file, revision=REVISION) for file in _FILES]
     if all(isinstance(path, str) for path in cached):
         return [Path(str(path)) for path in cached]
+    offline = constants.HF_HUB_OFFLINE
     unavailable = EmbeddingError(
-        f"The embedding model {REPOSITORY} is not on this machine and was not downloaded. With "
+        f"The embedding model {REPOSITORY} is not on this machine and was not downloaded"
+        f"{', because HF_HUB_OFFLINE is set' if offline else ''}. With "
         f"network access, run `hf download {REPOSITORY} {' '.join(_FILES)} --revision {REVISION}`; "
         "for an offline host, run it with HF_HOME set to a folder, and ship that folder."
     )
-    if not download:
+    if offline or not download:
         raise unavailable
     logger.warning("Downloading the embedding model %s (23 MB, first use only)", REPOSITORY)
     try:

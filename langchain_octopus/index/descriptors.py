@@ -3,17 +3,19 @@
 import asyncio
 import copy
 import inspect
+import logging
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from typing import Any
 
 from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, ToolException
 
+from langchain_octopus._blocking import run_blocking
 from langchain_octopus.capability import Capability
 from langchain_octopus.sources.base import ToolProvider
+
+logger = logging.getLogger(__name__)
 
 Executor = Callable[[Capability, dict[str, Any]], Any]
 
@@ -36,6 +38,8 @@ class Descriptor(BaseTool):
         return getattr(self.implementation, "coroutine", None)
 
     def run(self, *args: Any, **kwargs: Any) -> Any:
+        if self.coroutine and not self.func:  # as MCP adapters make them
+            return run_blocking(self.arun(*args, **kwargs))
         return self._as_ours(self.implementation.run(*args, **kwargs))
 
     async def arun(self, *args: Any, **kwargs: Any) -> Any:
@@ -59,10 +63,7 @@ class RecordTool(BaseTool):
     # `self` is positional-only, so that a tool may have an argument of that name.
     def _run(self, /, **arguments: Any) -> Any:
         result = self._call(arguments)
-        if not inspect.iscoroutine(result):
-            return result
-        with ThreadPoolExecutor(1) as thread:  # this thread may be running a loop already
-            return thread.submit(copy_context().run, asyncio.run, result).result()
+        return run_blocking(result) if inspect.iscoroutine(result) else result
 
     async def _arun(self, /, **arguments: Any) -> Any:
         result = await asyncio.to_thread(self._call, arguments)
@@ -70,6 +71,11 @@ class RecordTool(BaseTool):
 
     def _call(self, arguments: dict[str, Any]) -> Any:
         if self.executor is None:
+            logger.warning(
+                "The model called %r, which nothing can run. Give the index its source, as in "
+                "OctopusIndex.load(path, sources=[...]), or an executor=.",
+                self.name,
+            )
             raise ToolException(
                 "This tool cannot be run here: the application gave its index neither the "
                 "tool's source (sources=) nor an executor (executor=). Do not call it again."

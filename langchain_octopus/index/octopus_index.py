@@ -223,7 +223,7 @@ class OctopusIndex:
     ) -> CapabilityUpdateReport:
         report = self._versions.commit(base, change).model_copy(update={"failed_sources": failed})
         for source, cause in failed.items():
-            logger.warning("The source %r failed and keeps the tools it had: %r", source, cause)
+            logger.warning("The source %r failed; any tools it had are kept: %r", source, cause)
         if report.rejected:
             first = next(iter(report.rejected.items()))
             logger.warning("%d tools were rejected; first %r: %r", len(report.rejected), *first)

@@ -130,6 +130,8 @@ class Versions:
 
     def _not_found(self) -> IndexNotFoundError:
         return IndexNotFoundError(
-            f"There is no index {self._store.location}. Check the location, or build one: "
-            "await OctopusIndex.from_sources(sources, index_path=...).create()"
+            f"There is no index {self._store.location} yet. "
+            + ("Check the location, or build one. " if self._shared else "")
+            + "After index = OctopusIndex.from_sources(...), run `await index.create()`, or "
+            "`asyncio.run(index.create())` in a script."
         )

@@ -1,11 +1,8 @@
 """Tools that the host holds as Python objects."""
 
-import asyncio
 import inspect
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from functools import wraps
 from typing import Any
 
@@ -13,6 +10,7 @@ from langchain_core.tools import BaseTool, BaseToolkit, StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_function
 from pydantic import PydanticUserError
 
+from langchain_octopus._blocking import run_blocking
 from langchain_octopus.capability import (
     DEFAULT_SOURCE,
     Capability,
@@ -96,12 +94,11 @@ def as_tool(function: Any) -> BaseTool:
 
 
 def _blocking(function: Callable[..., Any]) -> Callable[..., Any]:
-    """An async function for `invoke`, on a thread of its own: the caller's may run a loop."""
+    """An async function for `invoke`."""
 
     @wraps(function)
     def run(*args: Any, **kwargs: Any) -> Any:
-        with ThreadPoolExecutor(1) as pool:
-            return pool.submit(copy_context().run, asyncio.run, function(*args, **kwargs)).result()
+        return run_blocking(function(*args, **kwargs))
 
     return run
 
