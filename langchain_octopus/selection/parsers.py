@@ -126,9 +126,14 @@ def _verbs_with_objects(sentence: "Span") -> Iterator[str]:
     for verb in sentence:
         if verb.pos_ == "AUX" or not _is_verb(verb):
             continue
-        particles = [child for child in verb.children if child.dep_ == "prt"]
+        particles = [child for child in verb.children if _is_particle(child)]
         for noun in _objects(verb):
             yield " ".join(word.text for word in (verb, *particles, *_noun_phrase(noun)))
+
+
+def _is_particle(token: "Token") -> bool:
+    # The parser often takes the "up" of "look up" for a preposition.
+    return token.dep_ == "prt" or (token.dep_ == "prep" and token.i == token.head.i + 1)
 
 
 def _objects(verb: "Token") -> "list[Token]":
