@@ -1,14 +1,19 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+EXTRAS ?= .venv-extras
 
-.PHONY: demo test lint format
+.PHONY: demo test test-extras lint format
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo/run.py $(if $(MODEL),--model "$(MODEL)") $(if $(CONFIG),--config "$(CONFIG)")
 
 test: $(VENV)/.dev
 	$(BIN)/pytest $(ARGS)
+
+# An environment of its own keeps torch and spaCy's trained models out of `make test`.
+test-extras: $(EXTRAS)/.packages $(EXTRAS)/.spacy-model
+	$(EXTRAS)/bin/pytest tests/extras_tests $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -19,9 +24,9 @@ format: $(VENV)/.dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-$(BIN)/pip:
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --upgrade "pip>=25.1"
+$(BIN)/pip $(EXTRAS)/bin/pip:
+	$(PYTHON) -m venv $(patsubst %/bin,%,$(@D))
+	$(@D)/python -m pip install --quiet --upgrade "pip>=25.1"
 
 $(VENV)/.demo: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[mcp]" langchain-anthropic langchain-openai
@@ -29,4 +34,22 @@ $(VENV)/.demo: pyproject.toml | $(BIN)/pip
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[mcp,redis,server]" --group test --group lint
+	touch $@
+
+# torch goes first, pinned, so that sentence-transformers does not choose the build.
+$(EXTRAS)/.packages: pyproject.toml | $(EXTRAS)/bin/pip
+	$(EXTRAS)/bin/pip install --quiet torch==2.13.0
+	$(EXTRAS)/bin/pip install --quiet --editable ".[sentence-transformers]" --group test
+	touch $@
+
+# spaCy's trained models are not on PyPI. conda-forge has them too.
+$(EXTRAS)/.spacy-model: | $(EXTRAS)/.packages
+ifeq ($(shell command -v micromamba),)
+	$(EXTRAS)/bin/python -m spacy download en_core_web_sm
+else
+	micromamba create --quiet --yes --no-deps --prefix $(abspath $(EXTRAS))/conda \
+		--channel conda-forge spacy-model-en_core_web_sm
+	find $(EXTRAS)/conda -name 'en_core_web_sm*' -prune \
+		-exec cp -RL {} $(EXTRAS)/lib/python3*/site-packages ';'
+endif
 	touch $@
