@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import json5
 from langchain_octopus.errors import ConfigurationError
 
 MAX_BYTES = 16 * 2**20
+MAX_JSON_LINES_BYTES = 256 * 2**20
 MAX_RELAXED_CHARACTERS = 256 * 2**10
 """The limit for text that is not strict JSON, whose parser is a thousand times slower."""
 
@@ -21,6 +23,19 @@ _KNOWN_ESCAPE = re.compile(r"""\\["'\\/bfnrtu\r\n]""")
 def read_json(path: Path, *, max_bytes: int = MAX_BYTES) -> Any:
     """The value in a file. Errors name the file and line, and never quote what may be a secret."""
     return parse_json(read_text(path, max_bytes=max_bytes), path)
+
+
+def read_json_lines(
+    path: Path, *, max_bytes: int = MAX_JSON_LINES_BYTES
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The number and the object of each line that is not blank."""
+    # Not `splitlines`, which also breaks at characters that a JSON string may hold.
+    for number, line in enumerate(re.split(r"\r\n?|\n", read_text(path, max_bytes=max_bytes)), 1):
+        if not line.strip():
+            continue
+        if not line.lstrip().startswith("{"):
+            raise ConfigurationError(f"{path}, line {number}: put one JSON object on each line.")
+        yield number, parse_json(line, path, first_line=number)
 
 
 def read_text(path: Path, *, max_bytes: int = MAX_BYTES) -> str:

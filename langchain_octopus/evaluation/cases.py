@@ -1,0 +1,67 @@
+"""Labelled conversations, and the two files of an evaluation."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.index.octopus_index import StrPath
+from langchain_octopus.schema.records import flatten
+from langchain_octopus.sources._files import read_json_lines
+
+
+class Turn(BaseModel):
+    """A user's message, and the tools that it needs."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    user: str
+    gold: tuple[str, ...]
+    """The capability ids that must be bound. Empty for a turn that needs no tool."""
+    assistant: str | None = None
+    called: tuple[str, ...] | None = None
+    """The ids that the agent went on to call, if they are not `gold`."""
+
+
+class Case(BaseModel):
+    """A conversation of one turn or more."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    id: str
+    turns: tuple[Turn, ...] = Field(min_length=1)
+
+
+def read_tools(path: StrPath) -> list[dict[str, Any]]:
+    """The capability records in a `tools.jsonl`, for `OctopusIndex.from_tools`."""
+    records = []
+    for line, record in read_json_lines(Path(path)):
+        if not flatten(record).get("name"):
+            raise ConfigurationError(f'{path}, line {line}: the tool has no "name".')
+        records.append(record)
+    if not records:
+        raise ConfigurationError(f"{path} is empty. Put one tool on each line.")
+    return records
+
+
+def read_cases(path: StrPath) -> list[Case]:
+    """The conversations in a `cases.jsonl`."""
+    cases = [as_case(row, f"{path}, line {line}") for line, row in read_json_lines(Path(path))]
+    if not cases:
+        raise ConfigurationError(f"{path} is empty. Put one conversation on each line.")
+    return cases
+
+
+def as_case(value: object, where: str) -> Case:
+    """`value` as a `Case`, or an error that starts with `where`."""
+    try:
+        return Case.model_validate(value)
+    except ValidationError as error:
+        problem = error.errors()[0]
+    key = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in problem["loc"]).lstrip(".")
+    cause = problem["msg"].replace("Tuple", "List").replace("tuple", "list")  # JSON's word for it
+    raise ConfigurationError(
+        f"{where}: {key or 'the case'}: {cause}. A case looks like "
+        '{"id": "1", "turns": [{"user": "Book a taxi", "gold": ["book_taxi"]}]}'
+    )

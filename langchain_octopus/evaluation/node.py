@@ -1,0 +1,42 @@
+"""Our own node as a contestant."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import BaseMessage
+
+from langchain_octopus.evaluation.protocol import Binding
+from langchain_octopus.graph.events import EVENT
+from langchain_octopus.graph.selector import OctopusToolSelector
+
+
+class NodeContestant:
+    """Runs a selector as a graph would, whatever options it was given."""
+
+    def __init__(self, selector: OctopusToolSelector) -> None:
+        self._selector = selector
+        self.state: dict[str, Any] = {}
+
+    def reset(self) -> None:
+        self.state = {}
+
+    def select(self, messages: Sequence[BaseMessage]) -> Binding:
+        listener = _Listener()
+        self.state["messages"] = messages
+        self.state |= self._selector.invoke(self.state, {"callbacks": [listener]})
+        tools = {
+            key: tool.name
+            for tool in self._selector.active_tools(self.state)
+            if (key := (tool.metadata or {}).get("capability_id"))
+        }
+        return Binding(tools, listener.event)
+
+
+class _Listener(BaseCallbackHandler):
+    def __init__(self) -> None:
+        self.event: dict[str, Any] = {}
+
+    def on_custom_event(self, name: str, data: Any, **kwargs: Any) -> None:
+        if name == EVENT:
+            self.event = data

@@ -1,0 +1,68 @@
+"""What an evaluation found."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+RANK_DEPTH = 100
+"""How far down the ranking a missed tool is looked for."""
+
+
+class MissedTool(BaseModel):
+    """A tool that a turn needed and did not get."""
+
+    model_config = ConfigDict(frozen=True)
+
+    capability_id: str
+    rank: int | None
+    """From 1, for the turn's message on its own. `None` if it is not in the first 100."""
+    score: float | None
+    """The score that goes with `rank`."""
+    near_miss: bool
+    """Whether, within the conversation, it was among the best few that were not bound."""
+
+
+class Miss(BaseModel):
+    """A turn that lacked a tool, and why."""
+
+    model_config = ConfigDict(frozen=True)
+
+    case_id: str
+    turn: int
+    """From 1."""
+    user: str
+    missing: tuple[MissedTool, ...]
+    intents: tuple[str, ...]
+    bound: tuple[str, ...]
+    """The ids that were bound instead."""
+
+
+class EvaluationReport(BaseModel):
+    """The measures of one index and policy. Shares run from 0 to 1."""
+
+    model_config = ConfigDict(frozen=True)
+
+    tool_count: int
+    case_count: int
+    turn_count: int
+    scored_count: int
+    """The turns with gold, over which `complete`, `bound` and `bound_tokens` are taken."""
+    miss_count: int
+    complete: float
+    """The share of turns in which every gold tool was bound."""
+    bound: float
+    """The mean number of tools bound."""
+    bound_tokens: float
+    """The mean of their definitions' estimated tokens."""
+    catalog_tokens: int
+    """The same estimate for binding every tool."""
+    churn: float | None
+    """The share of later turns whose list differs from the turn before; `None` without any."""
+    latency_median_ms: float
+    latency_p95_ms: float
+    misses: tuple[Miss, ...]
+    """The worst: those that lack the most tools, then the largest share of their gold."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON."""
+        return self.model_dump(mode="json")
