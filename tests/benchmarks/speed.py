@@ -1,0 +1,149 @@
+"""Time and memory. What is compared takes turns, and no request is asked twice."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from itertools import cycle, islice, permutations
+from statistics import median
+
+import numpy as np
+from langchain_core.messages import HumanMessage
+
+from langchain_octopus import DefaultEmbeddings, OctopusIndex, OctopusToolSelector
+from langchain_octopus.evaluation import Case, Turn
+from langchain_octopus.evaluation.node import NodeContestant
+from langchain_octopus.evaluation.protocol import play, tool_call
+from tests.benchmarks import common, peers
+
+REQUESTS, CATALOG, LARGE_CATALOG = "bfcl_live", "catalog_saas_mcp", "catalog_smithery"
+TURNS = 200
+WARM_UP = ("Load the model", "Index the catalog, then search it")
+
+
+def interleave(actions, inputs):
+    """The milliseconds of each action on each input."""
+    times = defaultdict(list)
+    # Every order in turn: whatever follows torch pays for its threads, which go on spinning.
+    for value, order in zip(inputs, cycle(permutations(actions))):
+        for name in order:
+            started = time.perf_counter()
+            actions[name](value)
+            times[name].append(1000 * (time.perf_counter() - started))
+    return times
+
+
+def new_message(index):
+    selector = OctopusToolSelector(index)
+    return lambda request: selector.invoke({"messages": [HumanMessage(request)]})
+
+
+def loop_step(index, requests):
+    """The node after one more call of a bound tool, late in a long conversation."""
+    selector = OctopusToolSelector(index)
+    node = NodeContestant(selector)
+    turns = [Turn(user=text, gold=(), assistant="Done.") for text in islice(cycle(requests), TURNS)]
+    # The last request names a tool, so that one is bound for the loop to call.
+    turns.append(Turn(user=index.capabilities[0].description, gold=()))
+    name = next(iter(play(node, Case(id="long", turns=turns))[-1].binding.tools.values()))
+    # Built beforehand, so that only the node is timed.
+    calls = iter([list(tool_call(name, f"loop_{n}")) for n in range(len(requests) + len(WARM_UP))])
+
+    def step(_):
+        node.state["messages"] += next(calls)
+        node.state |= selector.invoke(node.state)
+
+    return step
+
+
+def build_times(args, records, minilm):
+    texts = [f"{record['name']} {record['description']}" for record in records]
+    embeddings = DefaultEmbeddings()
+    embeddings.embed_query(WARM_UP[0])
+    with tempfile.TemporaryDirectory(dir=args.work) as folder:
+        actions = {
+            "build": lambda n: OctopusIndex.from_tools(
+                records, index_path=f"{folder}/{n}", embedding_provider=embeddings
+            ),
+            "peer_build": lambda _: minilm.encode(texts, queries=False),
+        }
+        return interleave(actions, range(args.builds))
+
+
+def peak_memory(python, index, requests):
+    command = [python, "-m", "tests.benchmarks.memory", str(index.folder)]
+    return json.loads(subprocess.check_output(command, input=json.dumps(requests), text=True))
+
+
+def report(ms, memory, small, large):
+    def row(what, first, second, ratio):
+        return [
+            what,
+            f"{ms[first]:,.2f} ms",
+            f"{ms[second]:,.2f} ms",
+            ratio(ms[first] / ms[second]),
+        ]
+
+    rows = [
+        row(
+            "New message, against EmbeddingToolRetriever",
+            "node",
+            "peer",
+            lambda r: f"{1 / r:.1f}x faster",
+        ),
+        row(
+            f"Tool-loop step after {TURNS} turns, against a new message",
+            "loop",
+            "node",
+            lambda r: f"1/{1 / r:.0f}",
+        ),
+        row(f"{large:,} tools, against {small:,}", "large", "node", "{:.2f}x".format),
+    ]
+    if "build" in ms:
+        what = f"Indexing {small:,} tools, against sentence-transformers"
+        rows.append(row(what, "build", "peer_build", "{:.2f}x".format))
+    torch = ", with torch imported" if memory["torch_loaded"] else ""
+    rows.append([f"Peak memory, {large:,} tools{torch}", f"{memory['peak_mb']:,.0f} MB", "", ""])
+    return common.table(["Median", "Measured", "Against", "Ratio"], rows)
+
+
+def main():
+    parser = common.arguments("speed", __doc__)
+    parser.add_argument("--builds", type=int, default=3, help="how often to time indexing")
+    parser.add_argument(
+        "--python",
+        default=sys.executable,
+        help="for the memory figure: one without torch, which spaCy imports if it can",
+    )
+    args = parser.parse_args()
+
+    requests = list(dict.fromkeys(case.turns[0].user for case in common.cases_of(args, REQUESTS)))
+    records, minilm = common.tools_of(args, CATALOG), peers.SentenceTransformersMiniLM()
+    # Each has its own model object, so that nothing one remembers can help another.
+    small, looping, large = (
+        common.kept_index(args, name, DefaultEmbeddings())
+        for name in (CATALOG, CATALOG, LARGE_CATALOG)
+    )
+    actions = {
+        "node": new_message(small),
+        "peer": peers.langchain_embedding(records, minilm, k=8),
+        "large": new_message(large),
+        "loop": loop_step(looping, requests),
+    }
+    interleave(actions, WARM_UP)
+    common.note(f"Timing {len(requests)} requests, then indexing and memory")
+    times = interleave(actions, requests) | build_times(args, records, minilm)
+    results = {
+        "median_ms": {name: median(values) for name, values in times.items()},
+        "p95_ms": {name: float(np.percentile(values, 95)) for name, values in times.items()},
+        "memory": peak_memory(args.python, large, requests),
+    }
+    sizes = len(small.capabilities), len(large.capabilities)
+    markdown = report(results["median_ms"], results["memory"], *sizes)
+    common.write_results(args, results, [markdown], ["sentence-transformers", "onnxruntime"])
+
+
+if __name__ == "__main__":
+    main()
