@@ -5,21 +5,27 @@ from langchain_octopus.capability import (
     CapabilityDiscoveryResult,
     CapabilityUpdateReport,
 )
-from langchain_octopus.embeddings import DefaultEmbeddings
+from langchain_octopus.embeddings import DefaultEmbeddings, LocalEmbeddingProvider
 from langchain_octopus.errors import OctopusError
 from langchain_octopus.graph.middleware import OctopusMiddleware
 from langchain_octopus.graph.retriever import OctopusRetriever
 from langchain_octopus.graph.selector import OctopusToolSelector
 from langchain_octopus.graph.state import OctopusState
 from langchain_octopus.index import OctopusIndex
+from langchain_octopus.selection.max_gap import MaxGapCut
+from langchain_octopus.selection.parsers import SpacyAnalyzer, VerbObjectAnalyzer
 from langchain_octopus.selection.policy import SelectionPolicy
+from langchain_octopus.selection.reranker import CrossEncoderReranker
 from langchain_octopus.selection.scope import Scope
 
 __all__ = [
     "Capability",
     "CapabilityDiscoveryResult",
     "CapabilityUpdateReport",
+    "CrossEncoderReranker",
     "DefaultEmbeddings",
+    "LocalEmbeddingProvider",
+    "MaxGapCut",
     "OctopusError",
     "OctopusIndex",
     "OctopusMiddleware",
@@ -28,4 +34,6 @@ __all__ = [
     "OctopusToolSelector",
     "Scope",
     "SelectionPolicy",
+    "SpacyAnalyzer",
+    "VerbObjectAnalyzer",
 ]

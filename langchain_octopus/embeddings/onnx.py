@@ -2,8 +2,10 @@
 
 import json
 import logging
+import os
 import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 _FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
 _MAX_TOKENS = 128
+_MAX_THREADS = 8
 
 
 def fetch_model(*, download: bool = True) -> list[Path]:
@@ -51,23 +54,35 @@ class DefaultEmbeddings(ArrayEmbeddings):
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._loaded: tuple[Any, Any] | None = None
+        self._pools: dict[int, ThreadPoolExecutor] = {}
+
+    @property
+    def _workers(self) -> ThreadPoolExecutor:
+        """One pool for each process: a forked worker inherits a pool but not its threads."""
+        with self._lock:
+            if (process := os.getpid()) not in self._pools:
+                self._pools[process] = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS))
+            return self._pools[process]
 
     def encode(self, texts: Sequence[str], *, queries: bool) -> Vectors:
-        session, tokenizer = self._load()
+        self._load()
+        # The model runs on one core, which for short texts is as fast as on several. The cores
+        # are better spent on a text each.
+        embed = self._workers.map if len(texts) > 1 else map
+        return np.stack(list(embed(self._embed, texts)))
+
+    def _embed(self, text: str) -> Vectors:
         # One text a run: nothing is padded, and since int8 ranges are measured over the whole
         # batch, it is also the only way for a text always to get the same vector.
-        pooled = []
-        for text in texts:
-            ids = np.array([tokenizer.encode(text).ids], dtype=np.int64)
-            feed = {
-                "input_ids": ids,
-                "attention_mask": np.ones_like(ids),
-                "token_type_ids": np.zeros_like(ids),
-            }
-            pooled.append(session.run(None, feed)[0][0].mean(axis=0))
-        vectors: Vectors = np.stack(pooled)
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-        return vectors
+        session, tokenizer = self._load()
+        ids = np.array([tokenizer.encode(text).ids], dtype=np.int64)
+        feed = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        pooled: Vectors = session.run(None, feed)[0][0].sum(axis=0)
+        return pooled / np.linalg.norm(pooled)
 
     def _load(self) -> tuple[Any, Any]:
         with self._lock:

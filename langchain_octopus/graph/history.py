@@ -14,7 +14,7 @@ from langchain_core.messages import (
 
 from langchain_octopus.capability import FIND_TOOLS, digest
 from langchain_octopus.graph.find_tools import names_found
-from langchain_octopus.selection.intents import clip
+from langchain_octopus.selection.message import clip
 from langchain_octopus.selection.turn import Said
 
 # When a history arrives with no state, only its last requests are embedded; calls count further.

@@ -43,9 +43,9 @@ class OctopusRetriever(BaseRetriever):
         if k is not None and not (isinstance(k, int) and k >= 0):
             raise ConfigurationError(f"k={k!r}: pass a number of tools, or None to cut adaptively.")
         snapshot, scope = self.index.snapshot(), scope_resolver(self.scope)()
-        ranking = rank(snapshot, self.policy, scope, query, depth=k or 0)
+        ranking = rank(snapshot, self.policy, scope, query, depth=k or 0, is_query=k is not None)
         count = min(ranking.cut, self.policy.max_active) if k is None else k
-        # Small talk is not ranked, but `k` is a promise: every tool then ties at zero.
+        # An empty query is not ranked, but `k` is a promise: every tool then ties at zero.
         matches = ranking.matches[:count] or [
             Match(snapshot.capabilities[row], 0.0) for row in snapshot.rows_allowed(scope)[:count]
         ]

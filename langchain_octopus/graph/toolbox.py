@@ -149,7 +149,7 @@ class Toolbox:
     def _search(self, query: str) -> list[Capability]:
         snapshot, scope = self.index.snapshot(), self.scope()
         count = min(_FOUND_AT_ONCE, self.policy.max_active)  # all that is found gets bound
-        matches = rank(snapshot, self.policy, scope, query, depth=count).matches
+        matches = rank(snapshot, self.policy, scope, query, depth=count, is_query=True).matches
         return [m.capability for m in matches[:count] if m.score > _FOUND_MIN_SCORE]
 
 

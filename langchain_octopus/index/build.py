@@ -10,9 +10,11 @@ from langchain_octopus.embeddings.base import Vectors
 from langchain_octopus.embeddings.encoder import Encoder, unit
 from langchain_octopus.errors import EmbeddingError, ModelMismatchError
 from langchain_octopus.index.generation import EmbeddingModel, Generation, Manifest
+from langchain_octopus.index.language import language_advice
 from langchain_octopus.index.merge import Catalog
-from langchain_octopus.index.texts import weighted_texts
+from langchain_octopus.index.texts import RECIPE, WeightedTexts, weighted_texts
 from langchain_octopus.schema.names import assign_names
+from langchain_octopus.search.dense import BACKGROUND
 
 logger = logging.getLogger(__name__)
 
@@ -22,16 +24,19 @@ _TOOLS_PER_BATCH = 128
 
 
 def describe_model(encoder: Encoder) -> EmbeddingModel:
-    """Identify the model behind `encoder`."""
+    """Identify and calibrate the model behind `encoder`."""
     probe = encoder.encode([_PROBE], queries=True)[0]
-    return EmbeddingModel(name=encoder.model_name, probe=probe.tolist())
+    background = encoder.encode(BACKGROUND, dimensions=len(probe)).astype(float).round(5)
+    return EmbeddingModel(
+        name=encoder.model_name, probe=probe.tolist(), background=background.tolist()
+    )
 
 
 def same_model(stored: EmbeddingModel, encoder: Encoder) -> bool:
     """Whether `encoder` is the model that `stored` describes."""
     if stored.name and encoder.model_name and stored.name != encoder.model_name:
         return False
-    probe = np.array(describe_model(encoder).probe)
+    probe = encoder.encode([_PROBE], queries=True)[0]
     return len(probe) == len(stored.probe) and bool(
         np.linalg.norm(probe - stored.probe) < _SAME_MODEL_DISTANCE
     )
@@ -65,10 +70,13 @@ def build(
         c if c.status == "rejected" else c.model_copy(update={"bound_name": names[key]})
         for key, c in catalog.capabilities.items()
     )
-    reusable = old if reuse_vectors else None
+    reusable = old if old and reuse_vectors and old.manifest.recipe == RECIPE else None
     model = reusable.manifest.model if reusable else describe_model(encoder)
+    advice = language_advice(usable, model.name)
+    if advice and not (reusable and language_advice(reusable.capabilities, model.name)):
+        logger.warning(advice)
     vectors, embedded_count = _vectors(capabilities, reusable, encoder, len(model.probe))
-    manifest = Manifest(model=model, names=names, origins=dict(catalog.origins))
+    manifest = Manifest(model=model, recipe=RECIPE, names=names, origins=dict(catalog.origins))
     report = _compare(old.capabilities if old else (), capabilities, embedded_count)
     return Generation(capabilities, vectors, manifest), report
 
@@ -76,14 +84,11 @@ def build(
 def _vectors(
     capabilities: tuple[Capability, ...], old: Generation | None, encoder: Encoder, dimensions: int
 ) -> tuple[Vectors, int]:
-    stored = zip(old.capabilities, old.vectors, strict=True) if old else ()
-    known = {weighted_texts(c): vector for c, vector in stored if c.status != "rejected"}
+    known = {texts: old.vectors[row] for row, texts in _texts(old.capabilities)} if old else {}
     vectors = np.zeros((len(capabilities), dimensions), dtype=np.float32)
     missing = []
-    for row, capability in enumerate(capabilities):
-        if capability.status == "rejected":
-            continue
-        if (texts := weighted_texts(capability)) in known:
+    for row, texts in _texts(capabilities):
+        if texts in known:
             vectors[row] = known[texts]
         else:
             missing.append((row, texts))
@@ -94,6 +99,11 @@ def _vectors(
         for row, texts in batch:
             vectors[row] = unit(np.sum([weight * encoded[text] for text, weight in texts], axis=0))
     return vectors, len(missing)
+
+
+def _texts(capabilities: tuple[Capability, ...]) -> list[tuple[int, WeightedTexts]]:
+    rows = [row for row, c in enumerate(capabilities) if c.status != "rejected"]
+    return list(zip(rows, weighted_texts([capabilities[row] for row in rows]), strict=True))
 
 
 def _compare(

@@ -16,12 +16,16 @@ class EmbeddingModel(BaseModel, frozen=True):
     name: str | None
     probe: list[float]
     """Its vector for a fixed sentence, which tells models apart when their names do not."""
+    background: list[list[float]]
+    """Its vectors for texts at large, which give its cosines a scale."""
 
 
 class Manifest(BaseModel, frozen=True):
     """What a generation holds beside its capabilities."""
 
     model: EmbeddingModel
+    recipe: int
+    """Which way of writing a tool as text made the vectors."""
     names: dict[str, str]
     """Capability id to bound name, kept after removal so that a name never changes hands."""
     origins: dict[str, str]

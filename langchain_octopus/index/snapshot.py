@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from langchain_octopus.capability import DEFAULT_SOURCE, Capability, digest
 from langchain_octopus.embeddings.encoder import Encoder
 from langchain_octopus.index.generation import Generation
+from langchain_octopus.index.links import link
 from langchain_octopus.index.texts import keywords
+from langchain_octopus.search.dense import DenseIndex
 from langchain_octopus.search.keywords import KeywordIndex
 
 Rows = NDArray[np.intp]
@@ -34,10 +36,25 @@ class Snapshot:
         self.by_name = {c.bound_name: c for c in self.capabilities}
         self.row_of = {c.capability_id: row for row, c in enumerate(self.capabilities)}
         self.fingerprint = digest(list(self.by_id))
-        self.vectors = generation.vectors[usable]
         self.keywords = KeywordIndex(map(keywords, self.capabilities))
         self.groups = _groups(self.capabilities)
+        self.group_sizes = np.bincount(self.groups)
+        background = np.array(generation.manifest.model.background, dtype=np.float32)
+        everything = len(usable) == len(generation.capabilities)  # then there is no need to copy
+        self.dense = DenseIndex(
+            generation.vectors[slice(None) if everything else usable], background
+        )
+        self.namesakes: dict[str, list[Capability]] = {}
+        for capability in self.capabilities:
+            for name in {capability.name, capability.bound_name}:
+                self.namesakes.setdefault(name, []).append(capability)
+        self._links = link(self.capabilities)
         self.rows_allowed = lru_cache(maxsize=128)(self._rows_allowed)
+
+    def prerequisites(self, capability: Capability) -> list[Capability]:
+        """The tools that `capability` is likely to need first."""
+        rows = self._links.get(self.row_of[capability.capability_id], ())
+        return [self.capabilities[row] for row in rows]
 
     def identify(self, capability_id: object, name: str, description: str) -> Capability | None:
         """The stored capability, usable or not, that a host's tool object stands for."""

@@ -1,12 +1,21 @@
 """The texts by which a capability is found."""
 
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from langchain_octopus.capability import DEFAULT_SOURCE, Capability
 from langchain_octopus.search.terms import terms, words
 
+WeightedTexts = tuple[tuple[str, float], ...]
+
+RECIPE = 1
+"""Raise it whenever `weighted_texts` changes, so that updates stop reusing stored vectors."""
+
+_SENTENCE_END = re.compile(r"(?<=[.!?:])\s+|\n+")
 _MAX_CHARACTERS = 1000
+_MAX_CHOICES = 30
 
 
 def parameters(schema: Any, depth: int = 3) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -25,19 +34,36 @@ def _parameter_text(capability: Capability) -> str:
     )
 
 
+def _choices(capability: Capability) -> str:
+    enums = (schema.get("enum") for _, schema in parameters(capability.input_schema))
+    values = (value for enum in enums if isinstance(enum, list) for value in enum[:_MAX_CHOICES])
+    return " ".join(value for value in values if isinstance(value, str))
+
+
 def _source_words(capability: Capability) -> str:
     return "" if capability.source_id == DEFAULT_SOURCE else words(capability.source_id)
 
 
-def weighted_texts(capability: Capability) -> tuple[tuple[str, float], ...]:
-    """The texts whose weighted mean is the capability's vector."""
-    name = words(capability.name) or capability.name
-    summary = f"{name}: {capability.description}"
-    return (
-        (summary[:_MAX_CHARACTERS], 1.0),
-        (f"{_source_words(capability)} {name}".strip(), 0.6),
-        (f"{summary} {_parameter_text(capability)}"[:_MAX_CHARACTERS], 1.0),
+def weighted_texts(capabilities: Sequence[Capability]) -> list[WeightedTexts]:
+    """For each capability, the texts whose weighted mean is its vector."""
+    sentences = [_SENTENCE_END.split(c.description[:_MAX_CHARACTERS]) for c in capabilities]
+    sizes = Counter(capability.source_id for capability in capabilities)
+    repeats = Counter(
+        (capability.source_id, sentence)
+        for capability, own in zip(capabilities, sentences, strict=True)
+        for sentence in set(own)
     )
+    texts: list[WeightedTexts] = []
+    for capability, own in zip(capabilities, sentences, strict=True):
+        # What a source repeats in most of its descriptions makes its tools look alike.
+        source = capability.source_id
+        telling = [s for s in own if repeats[source, s] <= max(3, 0.6 * sizes[source])] or own
+        name = words(capability.name) or capability.name
+        full = f"{name}: {' '.join(telling)} {_parameter_text(capability)}"
+        texts.append(
+            ((f"{_source_words(capability)} {name}".strip(), 0.4), (full[:_MAX_CHARACTERS], 1.0))
+        )
+    return texts
 
 
 def keywords(capability: Capability) -> list[str]:
@@ -45,5 +71,5 @@ def keywords(capability: Capability) -> list[str]:
     return (
         4 * terms(capability.name)
         + 2 * terms(f"{_source_words(capability)} {capability.description}")
-        + terms(_parameter_text(capability))
+        + terms(f"{_parameter_text(capability)} {_choices(capability)}")
     )

@@ -8,7 +8,7 @@ from bm25s.stopwords import STOPWORDS_EN_PLUS
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _CASE_CHANGE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _WORD = re.compile(rf"([{_CJK}]+)|([^\W_{_CJK}]+)")
-_STOP_WORDS = frozenset(STOPWORDS_EN_PLUS)
+STOP_WORDS = frozenset(STOPWORDS_EN_PLUS)
 
 
 def words(identifier: str) -> str:
@@ -22,7 +22,7 @@ def terms(text: str) -> list[str]:
     for unspaced, word in _WORD.findall(_CASE_CHANGE.sub(" ", text).lower()):
         if unspaced:
             found += [unspaced[i : i + 2] for i in range(max(len(unspaced) - 1, 1))]
-        elif word not in _STOP_WORDS:
+        elif word not in STOP_WORDS:
             found.append(word)
     # A stemmer must not be shared between threads, and costs a microsecond to make.
     return list(Stemmer.Stemmer("english", 0).stemWords(found))

@@ -1,23 +1,14 @@
-"""What a message asks for: the message itself, and each sentence and clause of it."""
+"""The default analyzer: a message's sentences and clauses, each with all its words."""
 
-import re
 import threading
 from collections.abc import Iterator
 from typing import Any
 
-MAX_CHARACTERS = 2000
-MAX_INTENTS = 12
+from langchain_octopus.search.terms import STOP_WORDS
 
 _COORDINATORS = frozenset({"and", "then", "but", "also", "plus", ";"})
+_FULL_WIDTH_BREAKS = str.maketrans(dict.fromkeys("。！？；", "\n"))
 _MIN_CLAUSE_WORDS = 2
-_SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-def clip(text: str) -> str:
-    """Bound the work that a message costs. A request comes before a paste or after it."""
-    if len(text) > MAX_CHARACTERS:
-        text = f"{text[: MAX_CHARACTERS // 2]}\n{text[-MAX_CHARACTERS // 2 :]}"
-    return _SURROGATE.sub(" ", text).strip()
 
 
 class RuleAnalyzer:
@@ -36,17 +27,27 @@ class RuleAnalyzer:
                 self._nlp.add_pipe("sentencizer")
             # Outside a memory zone, spaCy keeps every word that any user ever typed.
             with self._nlp.memory_zone():
-                parts = [part for sentence in self._nlp(text).sents for part in _clauses(sentence)]
-        return [text, *parts]
+                return [
+                    clause
+                    for line in text.translate(_FULL_WIDTH_BREAKS).splitlines()
+                    for sentence in self._nlp(line).sents
+                    for clause in _clauses(sentence)
+                ]
 
 
 def _clauses(sentence: Any) -> Iterator[str]:
+    """Cut at each conjunction, and each comma of a series, that has enough words on both sides."""
+    tokens = [(token.lower_, token.is_alpha) for token in sentence]
+    last = max((at for at, (word, _) in enumerate(tokens) if word in _COORDINATORS), default=0)
+    breaks = [
+        at
+        for at, (word, _) in enumerate(tokens)
+        if word in _COORDINATORS or (word == "," and at < last)
+    ]
+    content = [is_word and word not in STOP_WORDS for word, is_word in tokens]
     start = 0
-    for position, token in enumerate(sentence):
-        if token.lower_ in _COORDINATORS and all(
-            sum(word.is_alpha for word in side) >= _MIN_CLAUSE_WORDS
-            for side in (sentence[start:position], sentence[position + 1 :])
-        ):
-            yield sentence[start:position].text
-            start = position + 1
+    for at, following in zip(breaks, [*breaks[1:], len(tokens)], strict=False):
+        if min(sum(content[start:at]), sum(content[at:following])) >= _MIN_CLAUSE_WORDS:
+            yield sentence[start:at].text
+            start = at + 1
     yield sentence[start:].text

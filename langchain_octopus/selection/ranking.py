@@ -1,23 +1,24 @@
-"""Scores every tool in scope against each intent of a request."""
+"""Ranks the tools for one request: read, score, share out, add what the best ones need, cut."""
 
-import logging
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from langchain_octopus.embeddings.base import Vectors
-from langchain_octopus.errors import EmbeddingError
-from langchain_octopus.index.snapshot import Rows, Snapshot
-from langchain_octopus.search.terms import terms
-from langchain_octopus.selection.cut import shares
-from langchain_octopus.selection.intents import MAX_INTENTS, clip
-from langchain_octopus.selection.policy import SelectionPolicy
+from langchain_octopus.index.snapshot import Snapshot
+from langchain_octopus.selection.companions import sibling_gain, with_prerequisites
+from langchain_octopus.selection.cut import adaptive_shares, counted_shares
+from langchain_octopus.selection.message import clip
+from langchain_octopus.selection.policy import Reranker, SelectionPolicy
+from langchain_octopus.selection.reading import Reading, read
 from langchain_octopus.selection.scope import Scope
+from langchain_octopus.selection.scoring import Scores, score
 from langchain_octopus.selection.selection import Match
-from langchain_octopus.selection.small_talk import accepts, is_small_talk
+from langchain_octopus.selection.stability import is_unserved
 
-logger = logging.getLogger(__name__)
+_RERANKED = 20
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class Ranking:
     matches: tuple[Match, ...] = ()
     cut: int = 0
     keywords_only: bool = False
+    unserved: bool = False
+    """Whether the request is worth a change to the tools that are held."""
+    ahead: tuple[str, ...] = ()
+    """Tools that later turns may need, worth binding only if the list changes anyway."""
 
 
 def rank(
@@ -37,60 +42,107 @@ def rank(
     request: str,
     *,
     assistant: str = "",
-    in_use: Collection[str] = (),
+    held: Mapping[str, float] | None = None,
     depth: int = 0,
+    is_query: bool = False,
 ) -> Ranking:
-    """Rank the tools in `scope`, down to the cut and `depth` further."""
-    request, assistant = clip(request), clip(assistant)
-    if is_small_talk(request):
-        if not (assistant and accepts(request, assistant)):
-            return Ranking()
-        request, assistant = assistant, ""
-    parts = (p.strip(" ,") for p in policy.analyzer(request))
-    intents = list(dict.fromkeys(p for p in parts if not is_small_talk(p)))[:MAX_INTENTS]
-    rows = snapshot.rows_allowed(scope)
-    if not intents or not len(rows):
-        return Ranking(tuple(intents))
+    """Rank the tools in `scope`, down to the cut and `depth` further.
+
+    `held` has the weight of each tool that the conversation holds. A search query (`is_query`)
+    is ranked even where, as a message, it would be small talk.
+    """
     tuning = policy.tuning
-    texts = [*intents, assistant] if assistant else intents
-    weights = np.ones(len(texts), dtype=np.float32)
-    weights[len(intents) :] = tuning.assistant_weight
-    keyword = np.stack([snapshot.keywords.scores(terms(text))[rows] for text in texts])
-    keyword /= keyword.max(axis=1, keepdims=True) + tuning.keyword_damping
-    try:
-        queries = snapshot.encoder.encode(texts, queries=True, dimensions=snapshot.vectors.shape[1])
-        similarity = (queries @ snapshot.vectors.T)[:, rows]
-        keywords_only = False
-    except EmbeddingError as error:
-        logger.warning("Ranking by keywords alone for this turn. %s", error)
-        similarity, keywords_only = keyword * 0.6, True
-    scores = similarity + tuning.keyword_weight * keyword
-    scores[1 : len(intents)] += tuning.message_weight * (scores[0] - scores[1 : len(intents)])
-    groups = snapshot.groups[rows]
-    scores += tuning.source_pull * (_best_of_group(scores, groups) - scores)
-    used = snapshot.groups[[snapshot.row_of[key] for key in in_use]]
-    scores += np.float32(tuning.source_in_use) * np.isin(groups, used)
-    each = shares(scores, policy) * weights[:, None]
-    total = each.sum(axis=0) / np.sqrt(len(intents))
-    cut = int((total > tuning.min_share).sum())
-    order = np.argsort(-total, kind="stable")[: cut + depth]
-    leaders = {int(row.argmax()) for row in each[: len(intents)] if row.max() > 0.2}
-    matches = tuple(
+    reading = read(request, assistant, policy)
+    if is_query and not reading.asked and (text := clip(request)):
+        reading = Reading((text,))
+    intents = reading.asked + reading.implied
+    allowed = snapshot.rows_allowed(scope)
+    if not reading.asked or not len(allowed):
+        return Ranking(intents)
+
+    held_rows = {snapshot.row_of[key]: weight for key, weight in (held or {}).items()}
+    in_use = np.zeros(len(snapshot.group_sizes), dtype=np.float32)
+    np.maximum.at(in_use, snapshot.groups[list(held_rows)], list(held_rows.values()))
+    scores = score(snapshot, tuning, reading, allowed, in_use, depth)
+
+    alone = scores.alone[scores.intents]
+    leaders = alone.argmax(axis=1)[alone.max(axis=1) > tuning.leading_score]
+    ahead: list[int] = []
+    if policy.cut:
+        each = counted_shares(scores, policy.cut, policy.max_per_intent)
+        shares, unserved = each.max(axis=0), True
+    else:
+        each = adaptive_shares(scores, tuning)
+        # Between a sum and a maximum: intents that agree add up, but cannot drown a lone one.
+        shares = np.sqrt(np.square(each).sum(axis=0))
+        unserved = is_unserved(scores, shares, list(held_rows), reading, len(allowed), tuning)
+        gain, later = sibling_gain(shares, scores.rows, len(allowed), in_use, snapshot, tuning)
+        shares += gain
+        shares[leaders] = np.maximum(shares[leaders], 4 * tuning.min_share)
+        outlook = shares + later
+        spare = np.flatnonzero((shares <= tuning.min_share) & (outlook > tuning.min_share))
+        ahead = scores.rows[spare[np.argsort(-outlook[spare], kind="stable")]].tolist()
+
+    count = int((shares > tuning.min_share).sum()) + max(depth, _RERANKED if policy.reranker else 0)
+    matches = _matches(snapshot, scores, each, shares, set(leaders.tolist()), count)
+    if policy.reranker:
+        matches = _reranked(matches[:_RERANKED], policy.reranker) + matches[_RERANKED:]
+    if not policy.cut:
+        matches = with_prerequisites(matches, snapshot, scope, tuning)
+    worthy, rest = _cut(matches, policy)
+    room = max(policy.max_per_intent * len(intents) - len(worthy), 0)
+    spares = tuple(snapshot.capabilities[row].capability_id for row in ahead[:room])
+    return Ranking(intents, (*worthy, *rest), len(worthy), scores.keywords_only, unserved, spares)
+
+
+def _matches(
+    snapshot: Snapshot,
+    scores: Scores,
+    each: Vectors,
+    shares: Vectors,
+    leaders: set[int],
+    count: int,
+) -> list[Match]:
+    """The `count` best columns, each credited to the text that wants it most."""
+    columns = np.lexsort((-scores.score.max(axis=0), -shares))[:count]
+    lines = slice(scores.intents.start, scores.intents.stop + scores.implied)
+    credited = lines.start + (each[lines] + 1e-9 * scores.score[lines])[:, columns].argmax(axis=0)
+    return [
         Match(
-            snapshot.capabilities[rows[column]],
-            score=min(float(total[column]), 1.0),
-            intent=texts[best := int(each[:, column].argmax())],
-            similarity=float(similarity[best, column]),
-            keyword=float(keyword[best, column]),
+            snapshot.capabilities[scores.rows[column]],
+            score=min(float(shares[column]), 1.0),
+            intent=scores.texts[line],
+            similarity=float(scores.similarity[line, column]),
+            keyword=float(scores.keyword[line, column]),
             leads=column in leaders,
         )
-        for column in order
-    )
-    return Ranking(tuple(intents), matches, cut, keywords_only)
+        for line, column in zip(credited.tolist(), columns.tolist(), strict=True)
+    ]
 
 
-def _best_of_group(scores: Vectors, groups: Rows) -> Vectors:
-    best = np.full((len(scores), groups.max() + 1), -np.inf, dtype=np.float32)
-    for row, intent in zip(best, scores, strict=True):
-        np.maximum.at(row, groups, intent)
-    return best[:, groups]
+def _reranked(matches: list[Match], reranker: Reranker) -> list[Match]:
+    """Each intent's shares, dealt out again in the reranker's order, whatever its scale."""
+    by_intent = defaultdict(list)
+    for match in matches:
+        by_intent[match.intent].append(match)
+    dealt = []
+    for intent, group in by_intent.items():
+        texts = [f"{m.capability.name}: {m.capability.description}" for m in group]
+        verdicts = sorted(zip(reranker(intent, texts), group, strict=True), key=lambda v: -v[0])
+        dealt += [
+            replace(match, score=place.score, leads=place.leads)
+            for (_, match), place in zip(verdicts, group, strict=True)
+        ]
+    return sorted(dealt, key=lambda match: -match.score)
+
+
+def _cut(matches: Iterable[Match], policy: SelectionPolicy) -> tuple[list[Match], list[Match]]:
+    """Those worth binding, within each intent's limit, and the others."""
+    worthy: list[Match] = []
+    rest: list[Match] = []
+    taken: Counter[str] = Counter()
+    for match in matches:
+        taken[match.intent] += 1
+        has_room = taken[match.intent] <= policy.max_per_intent
+        (worthy if has_room and match.score > policy.tuning.min_share else rest).append(match)
+    return worthy, rest

@@ -19,6 +19,8 @@ class Match:
     keyword: float = 0.0
     leads: bool = False
     """Whether it is the clear best answer to some intent."""
+    needed_by: str | None = None
+    """The tool as whose prerequisite it ranks here, if that is the main reason."""
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -28,6 +30,7 @@ class Match:
             "intent": self.intent,
             "similarity": round(self.similarity, 4),
             "keyword": round(self.keyword, 4),
+            "needed_by": self.needed_by,
         }
 
 

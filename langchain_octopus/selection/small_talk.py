@@ -14,7 +14,7 @@ _FILLER = _words(
     """hi hello hey morning afternoon evening oh ah well cool nice awesome excellent wonderful
     go got sounds looks works help appreciate appreciated much very so lot many really again just
     i you it that this thats s t is are was be will would can could a the for your all now and
-    me my to of there need"""
+    me my to of there need done did they welcome anything else let know if"""
 )
 _SMALL_TALK = _AGREEMENT | _ACKNOWLEDGEMENT | _DISMISSAL | _FILLER
 

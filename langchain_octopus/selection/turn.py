@@ -4,7 +4,9 @@ import time
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from langchain_octopus.index.links import mentioned_names
 from langchain_octopus.index.snapshot import Snapshot
+from langchain_octopus.selection.message import clip
 from langchain_octopus.selection.policy import SelectionPolicy
 from langchain_octopus.selection.ranking import Ranking, rank
 from langchain_octopus.selection.scope import Scope
@@ -12,7 +14,7 @@ from langchain_octopus.selection.selection import Selection
 from langchain_octopus.selection.working_set import WorkingSet
 
 _NEAR_MISSES = 5
-_FOUND_WEIGHT = 0.5
+_MAX_NAMED_BY_RESULTS = 3
 _DECAY_TURNS = 8
 
 
@@ -77,9 +79,11 @@ class _Turn:
         return [key for key in keys if key in known and self.scope.allows(known[key])]
 
     def use(self, working_set: WorkingSet, said: Said) -> WorkingSet:
-        """Refresh the tools that were called or found, and bind those that were not bound."""
-        weights = dict.fromkeys(self._ids(said.found), _FOUND_WEIGHT)
-        weights |= dict.fromkeys(self._ids(said.called), 1.0)
+        """Refresh the tools that were called, found or named, and bind those that were not."""
+        called = self._ids(said.called)
+        offered = dict.fromkeys([*self._ids(said.found), *self._named(said.results, called)])
+        weights = {key: self.policy.tuning.found_weight * 0.9**at for at, key in enumerate(offered)}
+        weights |= dict.fromkeys(called, 1.0)
         if not weights:
             return working_set
         working_set = working_set.needing(weights)
@@ -95,30 +99,34 @@ class _Turn:
             decay = tuning.decay ** (_DECAY_TURNS / max(self.policy.ttl, _DECAY_TURNS))
             working_set = working_set.aged(decay, self.policy.ttl)
         held = self.visible(working_set.held)
+        expired = {key for key in held if self._expired(working_set, key)}
         ranking = rank(
             self.snapshot,
             self.policy,
             self.scope,
             request,
             assistant=said.assistant,
-            in_use=[key for key in held if working_set.needs[key].weight > 0.3],
+            held={key: working_set.needs[key].weight for key in held if key not in expired},
             depth=_NEAR_MISSES,
         )
         worthy = {m.capability.capability_id: m for m in ranking.matches[: ranking.cut]}
         working_set = working_set.needing({key: match.score for key, match in worthy.items()})
         newcomers = [match for key, match in worthy.items() if key not in held]
         if ranking.intents and (
-            (newcomers and not held)
-            or any(match.leads for match in newcomers)
-            or sum(match.score for match in newcomers) >= tuning.change_threshold
-            or any(self._expired(working_set, key) for key in held)
+            (newcomers and (not held or ranking.unserved))
+            or expired
             or len(held) > self.policy.max_active
         ):
             leaders = [key for key, match in worthy.items() if match.leads]
-            working_set = self._settle(working_set, first=leaders)
+            # Binding ahead renews nothing, or a source's tools would keep each other for ever.
+            unknown = [key for key in ranking.ahead if key not in working_set.needs]
+            working_set = working_set.needing(dict.fromkeys(unknown, tuning.min_share))
+            working_set = self._settle(working_set, first=leaders, spared=ranking.ahead)
         return working_set, ranking
 
-    def _settle(self, working_set: WorkingSet, first: Collection[str]) -> WorkingSet:
+    def _settle(
+        self, working_set: WorkingSet, first: Collection[str], spared: Collection[str] = ()
+    ) -> WorkingSet:
         """Hold what is still needed: `first`, then the strongest, up to the cap."""
         needs = working_set.needs
         alive = [key for key in needs if not self._expired(working_set, key)]
@@ -126,8 +134,9 @@ class _Turn:
         wanted = [
             key
             for key in visible
-            if needs[key].weight > self.policy.tuning.min_share
+            if needs[key].weight > self.policy.tuning.min_weight
             or needs[key].turn == working_set.turn
+            or key in spared
         ]
         wanted.sort(key=lambda key: (key not in first, -needs[key].weight, key))
         hidden = [key for key in working_set.held if key in alive and key not in visible]
@@ -135,6 +144,17 @@ class _Turn:
 
     def _expired(self, working_set: WorkingSet, key: str) -> bool:
         return working_set.turn - working_set.needs[key].turn > self.policy.ttl
+
+    def _named(self, results: Iterable[str], called: list[str]) -> list[str]:
+        """The tools that results point to, as in "call list_rooms first"."""
+        sources = {self.snapshot.by_id[key].source_id for key in called}
+        named = []
+        for name in dict.fromkeys(n for text in results for n in mentioned_names(clip(text))):
+            namesakes = self.snapshot.namesakes.get(name, ())
+            # A server knows its tools by their own names, which other servers may share.
+            own = [c for c in namesakes if c.source_id in sources or c.bound_name == name]
+            named += self.visible(c.capability_id for c in own)
+        return named[:_MAX_NAMED_BY_RESULTS]
 
     def _ids(self, names: Iterable[str]) -> list[str]:
         known = self.snapshot.by_name

@@ -10,7 +10,10 @@ def test_the_public_names():
         "Capability",
         "CapabilityDiscoveryResult",
         "CapabilityUpdateReport",
+        "CrossEncoderReranker",
         "DefaultEmbeddings",
+        "LocalEmbeddingProvider",
+        "MaxGapCut",
         "OctopusError",
         "OctopusIndex",
         "OctopusMiddleware",
@@ -19,6 +22,8 @@ def test_the_public_names():
         "OctopusToolSelector",
         "Scope",
         "SelectionPolicy",
+        "SpacyAnalyzer",
+        "VerbObjectAnalyzer",
     ]
     assert all(hasattr(langchain_octopus, name) for name in langchain_octopus.__all__)
 

@@ -121,7 +121,9 @@ async def test_load_gives_back_what_was_stored_and_touches_nothing(from_sources,
 
     assert loaded.capabilities == built.capabilities
     assert loaded.capabilities[1].owner == SEND["owner"]
-    np.testing.assert_allclose(loaded.snapshot().vectors, built.snapshot().vectors, atol=1e-6)
+    np.testing.assert_allclose(
+        loaded.snapshot().dense.vectors, built.snapshot().dense.vectors, atol=1e-6
+    )
     assert office.asked == 1
     assert contents(tmp_path) == before
 
@@ -134,7 +136,9 @@ def test_more_tools_than_a_page_keep_their_vectors(from_tools, load, tmp_path):
     loaded = load(tmp_path, embedding_provider=fake)
 
     assert names(loaded) == names(built)
-    np.testing.assert_allclose(loaded.snapshot().vectors, built.snapshot().vectors, atol=1e-6)
+    np.testing.assert_allclose(
+        loaded.snapshot().dense.vectors, built.snapshot().dense.vectors, atol=1e-6
+    )
 
 
 def test_a_moved_index_runs_the_functions_it_is_given_again(from_tools, load, tmp_path):

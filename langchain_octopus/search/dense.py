@@ -1,0 +1,67 @@
+"""Exact search over vectors, with every model's cosines put on one scale.
+
+One model's unrelated texts lie near 0.1 and another's near 0.8. So a query's cosines are
+standardised against how it scores texts at large: a sample of the collection, and the fixed
+texts below, without which a collection of three would have no scale at all.
+"""
+
+import numpy as np
+
+from langchain_octopus.embeddings.base import Vectors
+
+_DEVIATION = 0.085
+_SAMPLE = 256
+
+BACKGROUND = (
+    "archive thread: Move a discussion out of sight.",
+    "calculate tax: Work out the tax that is due on an amount.",
+    "cancel membership: End a member's plan.",
+    "check pollen: Report today's pollen count for a region.",
+    "compress images: Make picture files smaller.",
+    "create backup: Copy a database to cold storage.",
+    "define word: Look up a word in the dictionary.",
+    "delete branch: Remove a branch of a code repository.",
+    "estimate shipping: Quote the cost of freight between two ports.",
+    "find recipe: Suggest dishes for the given ingredients.",
+    "get league table: Show the standings of a sports season.",
+    "get tide times: High and low water at a harbour.",
+    "grade essay: Score a student's writing against a rubric.",
+    "invite guest: Add a person to an event.",
+    "list prescriptions: The medicines that a patient takes.",
+    "lock vehicle: Secure the doors of a car remotely.",
+    "plan route: Directions between two addresses.",
+    "play podcast: Start an episode on a speaker.",
+    "publish post: Put an article on a blog.",
+    "query metrics: Read a time series from monitoring.",
+    "renew licence: Extend a permit before it expires.",
+    "reset password: Give a user new credentials.",
+    "restart server: Reboot a virtual machine.",
+    "review contract: Flag risky clauses in a legal agreement.",
+    "search listings: Find flats and houses on the market.",
+    "set thermostat: Change the temperature of a room.",
+    "simulate orbit: Compute the path of a satellite.",
+    "sort rows: Order a spreadsheet by a column.",
+    "track harvest: Record the yield of a field.",
+    "transcribe audio: Turn recorded speech into text.",
+    "transfer funds: Move money between bank accounts.",
+    "update lead: Change the stage of a sales prospect.",
+)
+
+
+class DenseIndex:
+    """Scores every one of `vectors`. `background` is the same model's view of `BACKGROUND`."""
+
+    def __init__(self, vectors: Vectors, background: Vectors) -> None:
+        self.vectors = vectors
+        sample = np.vstack([background, vectors[:: len(vectors) // _SAMPLE + 1]])
+        self._centre = sample.mean(axis=0)
+        self._spread = sample - self._centre
+
+    def scores(self, queries: Vectors, *, standardise: bool = True) -> Vectors:
+        """A line for each of `queries`. Standardised, unrelated texts score about 0."""
+        if not standardise:
+            return queries @ self.vectors.T
+        deviation = (queries @ self._spread.T).std(axis=1, keepdims=True)
+        scaled = queries * (_DEVIATION / np.maximum(deviation, 1e-6))
+        scores: Vectors = scaled @ self.vectors.T - (scaled @ self._centre)[:, None]
+        return scores
