@@ -10,6 +10,13 @@ from numpy.typing import NDArray
 Vectors = NDArray[np.float32]
 
 
+def unit(vectors: Vectors) -> Vectors:
+    """`vectors` with each row scaled to length one. A zero row stays zero."""
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    scaled: Vectors = vectors / np.maximum(lengths, np.float32(1e-12))
+    return scaled
+
+
 class ArrayEmbeddings(Embeddings):
     """`Embeddings` that can take several queries at once and answer with an array."""
 

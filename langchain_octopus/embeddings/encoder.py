@@ -6,15 +6,8 @@ from typing import Any
 import numpy as np
 from langchain_core.embeddings import Embeddings
 
-from langchain_octopus.embeddings.base import ArrayEmbeddings, Vectors
+from langchain_octopus.embeddings.base import ArrayEmbeddings, Vectors, unit
 from langchain_octopus.errors import ConfigurationError, EmbeddingError, OctopusError
-
-
-def unit(vectors: Vectors) -> Vectors:
-    """`vectors` with each row scaled to length one. A zero row stays zero."""
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    scaled: Vectors = vectors / np.maximum(lengths, np.float32(1e-12))
-    return scaled
 
 
 class Encoder:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from langchain_octopus.embeddings.base import ArrayEmbeddings, Vectors
+from langchain_octopus.embeddings.base import ArrayEmbeddings, Vectors, unit
 from langchain_octopus.errors import EmbeddingError
 
 logger = logging.getLogger(__name__)
@@ -19,8 +19,10 @@ logger = logging.getLogger(__name__)
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 _FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
-_MAX_TOKENS = 128
+_MAX_TOKENS = 96
 _MAX_THREADS = 8
+_DIMENSIONS = 384
+_TOKENS_PER_RUN = 5  # what starting a run costs, in tokens
 
 
 def fetch_model(*, download: bool = True) -> list[Path]:
@@ -54,35 +56,19 @@ class DefaultEmbeddings(ArrayEmbeddings):
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._loaded: tuple[Any, Any] | None = None
-        self._pools: dict[int, ThreadPoolExecutor] = {}
-
-    @property
-    def _workers(self) -> ThreadPoolExecutor:
-        """One pool for each process: a forked worker inherits a pool but not its threads."""
-        with self._lock:
-            if (process := os.getpid()) not in self._pools:
-                self._pools[process] = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS))
-            return self._pools[process]
 
     def encode(self, texts: Sequence[str], *, queries: bool) -> Vectors:
-        self._load()
-        # The model runs on one core, which for short texts is as fast as on several. The cores
-        # are better spent on a text each.
-        embed = self._workers.map if len(texts) > 1 else map
-        return np.stack(list(embed(self._embed, texts)))
-
-    def _embed(self, text: str) -> Vectors:
-        # One text a run: nothing is padded, and since int8 ranges are measured over the whole
-        # batch, it is also the only way for a text always to get the same vector.
         session, tokenizer = self._load()
-        ids = np.array([tokenizer.encode(text).ids], dtype=np.int64)
-        feed = {
-            "input_ids": ids,
-            "attention_mask": np.ones_like(ids),
-            "token_type_ids": np.zeros_like(ids),
-        }
-        pooled: Vectors = session.run(None, feed)[0][0].sum(axis=0)
-        return pooled / np.linalg.norm(pooled)
+        tokens = [tokenizer.encode(text).ids for text in texts]
+        if not queries:
+            # int8 ranges are measured over a whole batch, so only a run for each text gives a
+            # tool the same vector whatever is indexed beside it.
+            with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
+                return np.vstack(list(pool.map(lambda ids: _run(session, [ids]), tokens)))
+        vectors = np.empty((len(texts), _DIMENSIONS), dtype=np.float32)
+        for batch in _batches([len(ids) for ids in tokens]):
+            vectors[batch] = _run(session, [tokens[at] for at in batch])
+        return vectors
 
     def _load(self) -> tuple[Any, Any]:
         with self._lock:
@@ -92,12 +78,36 @@ class DefaultEmbeddings(ArrayEmbeddings):
             return self._loaded
 
 
+def _batches(lengths: list[int]) -> list[list[int]]:
+    """Positions, grouped wherever padding costs less than one more run."""
+    batches: list[list[int]] = []
+    for at in sorted(range(len(lengths)), key=lambda at: -lengths[at]):
+        if batches and lengths[batches[-1][0]] - lengths[at] <= _TOKENS_PER_RUN:
+            batches[-1].append(at)
+        else:
+            batches.append([at])
+    return batches
+
+
+def _run(session: Any, batch: list[list[int]]) -> Vectors:
+    """The mean token vector of each text in `batch`, whose first is its longest."""
+    ids = np.zeros((len(batch), len(batch[0])), dtype=np.int64)
+    mask = np.zeros_like(ids)
+    for row, tokens in enumerate(batch):
+        ids[row, : len(tokens)], mask[row, : len(tokens)] = tokens, 1
+    feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+    hidden = session.run(None, feed)[0]
+    return unit(np.stack([hidden[row, : len(t)].sum(axis=0) for row, t in enumerate(batch)]))
+
+
 def _open_session(path: Path) -> Any:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    # More threads gain nothing on a sentence, and idle ones must not spin on the host's cores.
+    options.intra_op_num_threads = min(os.cpu_count() or 1, 2)
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from langchain_octopus._progress import track
 from langchain_octopus.capability import Capability, CapabilityUpdateReport
-from langchain_octopus.embeddings.base import Vectors
-from langchain_octopus.embeddings.encoder import Encoder, unit
+from langchain_octopus.embeddings.base import Vectors, unit
+from langchain_octopus.embeddings.encoder import Encoder
 from langchain_octopus.errors import EmbeddingError, ModelMismatchError
 from langchain_octopus.index.generation import EmbeddingModel, Generation, Manifest
 from langchain_octopus.index.language import language_advice

@@ -60,8 +60,13 @@ class DenseIndex:
     def scores(self, queries: Vectors, *, standardise: bool = True) -> Vectors:
         """A line for each of `queries`. Standardised, unrelated texts score about 0."""
         if not standardise:
-            return queries @ self.vectors.T
-        deviation = (queries @ self._spread.T).std(axis=1, keepdims=True)
+            return _products(queries, self.vectors)
+        deviation = _products(queries, self._spread).std(axis=1, keepdims=True)
         scaled = queries * (_DEVIATION / np.maximum(deviation, 1e-6))
-        scores: Vectors = scaled @ self.vectors.T - (scaled @ self._centre)[:, None]
+        scores: Vectors = _products(scaled, self.vectors) - (scaled @ self._centre)[:, None]
         return scores
+
+
+def _products(queries: Vectors, vectors: Vectors) -> Vectors:
+    # Not `@`: its BLAS threads go on spinning afterwards, on the cores that embedding needs.
+    return np.ascontiguousarray(np.vecdot(vectors[:, None], queries).T)

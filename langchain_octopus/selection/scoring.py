@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from langchain_octopus.embeddings.base import Vectors
-from langchain_octopus.embeddings.encoder import unit
+from langchain_octopus.embeddings.base import Vectors, unit
 from langchain_octopus.errors import EmbeddingError
 from langchain_octopus.index.snapshot import Rows, Snapshot
 from langchain_octopus.search.terms import terms

@@ -14,7 +14,8 @@ from langchain_octopus.selection.tuning import Tuning
 _MAX_TERMS_COUNTED = 24
 _LARGE_CATALOG = 1000
 _VERB_AND_OBJECT = re.compile(
-    r"(?:(?:please|now|also|then) )?([a-z]+) (?:an?|the|some|me|my|us|our|her|him|them|that|this)\b"
+    r"(?:(?:please|now|also|then) )?([a-z]+) "
+    r"(?:an?|the|some|me|my|us|our|her|him|them|that|this|up|on|off|out)\b"
 )
 
 
@@ -30,13 +31,14 @@ def is_unserved(
     is_held = np.isin(scores.rows, held)
     alone = scores.alone[scores.intents]
     best = alone.max(axis=1)
-    unmet = best - alone[:, is_held].max(axis=1, initial=-1) > tuning.change_lead
+    lead = best - alone[:, is_held].max(axis=1, initial=-1)
+    unmet = lead > tuning.change_lead
     if (unmet & (best > tuning.change_score)).any():
         return True
 
     firm = tuning.change_share
     newcomers = shares[~is_held & (shares > tuning.min_share)]
-    if any(_is_order(reading.asked[line]) for line in np.flatnonzero(unmet)):
+    if any(_is_order(reading.asked[line]) for line in np.flatnonzero(lead > 0)):
         firm = tuning.order_share
     elif reading.reply:
         newcomers = newcomers * tuning.answer_discount

@@ -9,7 +9,16 @@ from tests.benchmarks import common
 VARIANTS = {
     "Default policy": {},
     "No keywords": {"keyword_weight": 0},
-    "No stable binding": {"change_share": 0},
+    "No masking of values or pastes": {"clean": False},
+    "No unsaid steps (read, write, fetch)": {"implied_weight": 0},
+    "No whole-message context": {"context_weight": 0},
+    "No common scale": {"standardise": False},
+    "No siblings": {"sibling_share": 0},
+    "No prerequisites": {"prerequisite_share": 0},
+    "No binding ahead": {"ahead_share": 0},
+    "No preference for sources in use": {"source_in_use": 0},
+    "No reading of the assistant's question": {"reply_weight": 0},
+    "No stable binding": {"change_evidence": 0},
 }
 """A row's name, and the fields of `Tuning` that it overrides."""
 
