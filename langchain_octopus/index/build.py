@@ -76,7 +76,9 @@ def build(
     if advice and not (reusable and language_advice(reusable.capabilities, model.name)):
         logger.warning(advice)
     vectors, embedded_count = _vectors(capabilities, reusable, encoder, len(model.probe))
-    manifest = Manifest(model=model, recipe=RECIPE, names=names, origins=dict(catalog.origins))
+    manifest = Manifest(
+        model=model, recipe=RECIPE, names=names, origins=dict(catalog.origins), trust=catalog.trust
+    )
     report = _compare(old.capabilities if old else (), capabilities, embedded_count)
     return Generation(capabilities, vectors, manifest), report
 

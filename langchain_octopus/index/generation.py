@@ -20,6 +20,20 @@ class EmbeddingModel(BaseModel, frozen=True):
     """Its vectors for texts at large, which give its cosines a scale."""
 
 
+class Trust(BaseModel, frozen=True):
+    """What the host has said about whom to trust, and what it has accepted so far."""
+
+    sources: dict[str, bool] = {}
+    """Source id to whether it is trusted, where the host has overridden the default."""
+    pin: bool = False
+    accepted: dict[str, str] = {}
+    """Capability id to the digest of its last usable definition, kept after removal too."""
+    approved: dict[str, str] = {}
+    """Capability id to the digest of a definition that the host released from quarantine."""
+    before: dict[str, str] = {}
+    """For a quarantined tool, its last usable definition as text, to show what changed."""
+
+
 class Manifest(BaseModel, frozen=True):
     """What a generation holds beside its capabilities."""
 
@@ -30,6 +44,7 @@ class Manifest(BaseModel, frozen=True):
     """Capability id to bound name, kept after removal so that a name never changes hands."""
     origins: dict[str, str]
     """Source id to the origin that last reported it."""
+    trust: Trust = Trust()
 
 
 @dataclass(frozen=True)
@@ -39,3 +54,10 @@ class Generation:
     capabilities: tuple[Capability, ...]
     vectors: Vectors
     manifest: Manifest
+
+    def holds_the_same_as(self, other: "Generation") -> bool:
+        """Whether, given the same model, there is nothing to write."""
+        mine, theirs = self.manifest, other.manifest
+        return self.capabilities == other.capabilities and (
+            (mine.recipe, mine.trust) == (theirs.recipe, theirs.trust)
+        )

@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from langchain_octopus.capability import (
     DEFAULT_SOURCE,
@@ -13,6 +13,7 @@ from langchain_octopus.capability import (
     redact_urls,
 )
 from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.index.generation import Trust
 from langchain_octopus.schema.records import read_record
 from langchain_octopus.sources.base import CapabilitySource
 
@@ -32,12 +33,14 @@ class Catalog:
 
     capabilities: Mapping[str, Capability]
     origins: Mapping[str, str]
+    trust: Trust = field(default_factory=Trust)
 
     def without(self, source_ids: Iterable[str]) -> "Catalog":
         gone = set(source_ids)
-        return Catalog(
-            {key: c for key, c in self.capabilities.items() if c.source_id not in gone},
-            {source: origin for source, origin in self.origins.items() if source not in gone},
+        return replace(
+            self,
+            capabilities={k: c for k, c in self.capabilities.items() if c.source_id not in gone},
+            origins={source: owner for source, owner in self.origins.items() if source not in gone},
         )
 
 
@@ -88,8 +91,8 @@ def why_empty(discoveries: Sequence[Discovery]) -> str | None:
     return "".join(f"\n  {key}: {cause}" for key, cause in causes.items())
 
 
-def merge(old: Catalog, discoveries: Sequence[Discovery], *, replace: bool) -> Catalog:
-    """`old` after `discoveries`. With `replace`, sources that they do not mention go too."""
+def merge(old: Catalog, discoveries: Sequence[Discovery], *, alone: bool) -> Catalog:
+    """`old` after `discoveries`. With `alone`, sources that they do not mention go too."""
     found: list[Capability] = []
     origins = dict(old.origins)
     listed_in_full: set[str] = set()
@@ -109,15 +112,16 @@ def merge(old: Catalog, discoveries: Sequence[Discovery], *, replace: bool) -> C
         origins |= dict.fromkeys(listed, origin)
         if result.authoritative:
             listed_in_full |= owned
-        elif not replace or result.failed_sources:
+        elif not alone or result.failed_sources:
             keep |= owned
 
     # After a crash nobody can say which stored tools were that source's, so none is presumed gone.
-    if replace and not any(discovery.crashed for discovery in discoveries):
+    if alone and not any(discovery.crashed for discovery in discoveries):
         listed_in_full |= {capability.source_id for capability in old.capabilities.values()}
     merged = _combine(old.without(listed_in_full - keep).capabilities, found, old.capabilities)
     in_use = {capability.source_id for capability in merged.values()}
-    return Catalog(dict(sorted(merged.items())), {s: o for s, o in origins.items() if s in in_use})
+    origins = {source: origin for source, origin in origins.items() if source in in_use}
+    return Catalog(dict(sorted(merged.items())), origins, old.trust)
 
 
 def _origin(source: object, mentioned: set[str], old: Catalog) -> str | None:

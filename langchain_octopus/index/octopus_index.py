@@ -11,6 +11,7 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.tools import BaseTool
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
+from langchain_octopus import sources as builtin
 from langchain_octopus.capability import Capability, CapabilityUpdateReport, digest
 from langchain_octopus.embeddings import DefaultEmbeddings
 from langchain_octopus.embeddings.encoder import Encoder
@@ -81,6 +82,7 @@ class OctopusIndex:
         self._sources = _checked_sources(sources)
         _check_options(index_path, client, executor)
         self._executor = executor
+        self._removed: set[str] = set()
         self._descriptors: dict[str, tuple[Capability, BaseTool]] = {}
         self.folder = None
         """The folder of an index on disk."""
@@ -110,7 +112,7 @@ class OctopusIndex:
         if (causes := why_empty(discoveries)) is not None:
             raise ConfigurationError(f"from_tools() got no usable tool. Pass at least one.{causes}")
         index = cls([source], index_path, **options)
-        index._edit("create_or_update", lambda old: merge(old, discoveries, replace=False))
+        index._edit("create_or_update", lambda old: merge(old, discoveries, alone=False))
         return index
 
     @classmethod
@@ -122,6 +124,18 @@ class OctopusIndex:
     ) -> Self:
         """An index over `sources`. Nothing is contacted until `create` or `update`."""
         return cls(sources, index_path, **options)
+
+    @classmethod
+    def from_mcp_registry(cls, url: str, index_path: StrPath | None = None, **options: Any) -> Self:
+        """`from_sources` over one `McpRegistrySource`, whose options it takes as well."""
+        ours, theirs = _split(options)
+        return cls([builtin.McpRegistrySource(url, **theirs)], index_path, **ours)
+
+    @classmethod
+    def from_api(cls, url: str, index_path: StrPath | None = None, **options: Any) -> Self:
+        """`from_sources` over one `ApiCapabilitySource`, whose options it takes as well."""
+        ours, theirs = _split(options)
+        return cls([builtin.ApiCapabilitySource(url, **theirs)], index_path, **ours)
 
     @classmethod
     def load(
@@ -147,6 +161,30 @@ class OctopusIndex:
     async def update(self) -> CapabilityUpdateReport:
         """Bring the index up to date with these sources, leaving other sources' tools alone."""
         return await self._discover(self._sources, "update")
+
+    async def add_source(self, source: CapabilitySource) -> CapabilityUpdateReport:
+        """Add or refresh one source, contacting no other."""
+        report = await self._discover(_checked_sources([source]), "update", revive=True)
+        self._sources = [*(other for other in self._sources if other is not source), source]
+        self._descriptors = {}
+        return report
+
+    async def remove_source(self, source_id: str) -> CapabilityUpdateReport:
+        """Remove one source's tools, contacting none. This object's updates then skip it."""
+
+        def change(old: Catalog) -> Catalog:
+            known = sorted({capability.source_id for capability in old.capabilities.values()})
+            if source_id not in known:
+                raise ConfigurationError(f"There is no source {source_id!r} among {known[:20]}.")
+            return old.without([source_id])
+
+        report = await asyncio.to_thread(self._edit, "update", change)
+        self._removed.add(source_id)
+        return report
+
+    async def rebuild(self) -> CapabilityUpdateReport:
+        """Embed the stored tools again with this object's model, contacting no source."""
+        return await asyncio.to_thread(self._edit, "rebuild", lambda old: old)
 
     @property
     def capabilities(self) -> tuple[Capability, ...]:
@@ -194,7 +232,7 @@ class OctopusIndex:
 
     @_retry_on_conflict
     async def _discover(
-        self, sources: Sequence[CapabilitySource], mode: Mode
+        self, sources: Sequence[CapabilitySource], mode: Mode, *, revive: bool = False
     ) -> CapabilityUpdateReport:
         if not sources:
             raise ConfigurationError(
@@ -210,7 +248,10 @@ class OctopusIndex:
             )
 
         def change(old: Catalog) -> Catalog:
-            return merge(old, discoveries, replace=mode == "create")
+            new = merge(old, discoveries, alone=mode == "create")
+            if revive:
+                self._removed -= new.origins.keys()
+            return new.without(self._removed)
 
         return await asyncio.to_thread(self._commit, base, change, failures(discoveries))
 
@@ -230,6 +271,12 @@ class OctopusIndex:
         self._descriptors = {}
         self.report = report
         return report
+
+
+def _split(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The index's options, and the source's."""
+    ours = {key: value for key, value in options.items() if key in IndexOptions.__annotations__}
+    return ours, {key: value for key, value in options.items() if key not in ours}
 
 
 def _client_store(client: Any, name: StrPath | None) -> GenerationStore:

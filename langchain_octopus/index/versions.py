@@ -39,7 +39,7 @@ class Base:
         if self.generation is None:
             return Catalog({}, {})
         by_id = {c.capability_id: c for c in self.generation.capabilities}
-        return Catalog(by_id, self.generation.manifest.origins)
+        return Catalog(by_id, self.generation.manifest.origins, self.generation.manifest.trust)
 
 
 class Versions:
@@ -94,7 +94,7 @@ class Versions:
         """Publish `change` of `base`, unless it changes nothing."""
         old, head = base.generation, base.head
         new, report = build(change(base.catalog), old, self._encoder, reuse_vectors=base.same_model)
-        if head and old and base.same_model and old.capabilities == new.capabilities:
+        if head and old and base.same_model and new.holds_the_same_as(old):
             new = old
         else:
             head = self._store.publish(new, replacing=head)
