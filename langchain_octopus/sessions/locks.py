@@ -1,0 +1,21 @@
+"""A lock for each conversation."""
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar
+from weakref import WeakValueDictionary
+
+Lock = TypeVar("Lock")
+
+
+class Locks(Generic[Lock]):
+    """Locks by key. Each exists only while someone holds it or waits for it."""
+
+    def __init__(self, make: Callable[[], Lock]) -> None:
+        self._make = make
+        self._guard = threading.Lock()
+        self._locks: WeakValueDictionary[Hashable, Lock] = WeakValueDictionary()
+
+    def of(self, key: Hashable) -> Lock:
+        with self._guard:
+            return self._locks.setdefault(key, self._make())

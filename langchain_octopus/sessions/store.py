@@ -1,0 +1,35 @@
+"""What `Octopus` asks of the place where conversations are kept."""
+
+import math
+from collections.abc import Callable
+from typing import Protocol, runtime_checkable
+
+from langchain_octopus.errors import ConfigurationError
+
+DEFAULT_TTL = 24 * 60 * 60
+
+Change = Callable[[str | None], str]
+
+
+@runtime_checkable
+class SessionStore(Protocol):
+    """Keeps one JSON text for each conversation. Its methods are called from many threads."""
+
+    def get(self, session_id: str) -> str | None:
+        """The stored text, if there is one."""
+
+    def update(self, session_id: str, change: Change) -> None:
+        """Replace the text with `change(text)`, with no other write to it in between.
+
+        If `change` raises, store nothing and let the error through. After a conflict `change`
+        may be called again; the last call must be the one that is stored.
+        """
+
+    def delete(self, session_id: str) -> None:
+        """Forget the conversation, if it is known."""
+
+
+def checked_seconds(name: str, value: float) -> float:
+    if not isinstance(value, int | float) or not 0 < value < math.inf:
+        raise ConfigurationError(f"{name}={value!r}: pass a number of seconds above zero.")
+    return value

@@ -1,0 +1,15 @@
+import pytest
+
+from langchain_octopus import OctopusIndex
+from langchain_octopus.sessions import Octopus
+from tests.support.studio import studio_tools
+
+
+@pytest.fixture(scope="package")
+def index(embeddings):
+    return OctopusIndex.from_tools(studio_tools(), embedding_provider=embeddings)
+
+
+@pytest.fixture
+def octopus(index):
+    return Octopus(index)
