@@ -15,6 +15,7 @@ class CapabilitySource(Protocol):
 
     - `origin`, a string that identifies it from one process to the next, such as a digest of
       its file's path. Source ids that it used to report and no longer does are then removed.
+    - `trusted`, a bool or a function of a capability. Without it, the source is not trusted.
     - `tool_for`, to run its tools; see `ToolProvider`.
     - `close()`, which `OctopusIndex.close` calls.
     """

@@ -62,6 +62,14 @@ class PythonToolSource:
     async def discover(self) -> CapabilityDiscoveryResult:
         return self.result()
 
+    def trusted(self, capability: Capability) -> bool:
+        """The host's own code is trusted. Records and MCP servers' tools describe someone else's."""
+        if (tool := self._tools.get(capability.capability_id)) is None:
+            return False
+        module = getattr(getattr(tool, "coroutine", None), "__module__", None) or ""
+        is_remote = module.startswith(("langchain_mcp_adapters", "langchain.mcp"))
+        return not (is_remote or capability.mcp_url or "mcp" in (tool.metadata or {}))
+
     def tool_for(self, capability: Capability) -> BaseTool | None:
         return self._tools.get(capability.capability_id)
 

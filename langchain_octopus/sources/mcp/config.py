@@ -10,11 +10,13 @@ from typing import Any
 from langchain_octopus.capability import public_url
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.sources._files import read_json
+from langchain_octopus.sources._records import source_id_of
 from langchain_octopus.sources.mcp.entry import URL_KEYS, first_of, parse_entry
 from langchain_octopus.sources.mcp.server import Server
 from langchain_octopus.sources.mcp.variables import Variables
 
 _SECTIONS = ("mcpServers", "servers", "items")
+_TOOL_KEYS = ("input_schema", "inputSchema", "parameters", "capability_id", "tool_name")
 _EDITOR_FOLDERS = (".vscode", ".cursor")
 
 
@@ -51,6 +53,18 @@ def read_config(source: Path | Mapping[str, Any], inputs: Mapping[str, str]) -> 
         except ConfigurationError as error:
             failed[name] = str(error)
     return Config(servers, failed)
+
+
+def is_config(document: Any) -> bool:
+    """Whether `document` lists MCP servers, and not tools."""
+    if not isinstance(document, Mapping) or "tools" in document:
+        return False
+    if isinstance(items := document.get("items"), list):
+        return any(_is_entry(item) and not first_of(item, *_TOOL_KEYS) for item in items)
+    if isinstance(document.get("name"), str) and not document.keys() & _SECTIONS:
+        return False
+    sections = document.keys() & {"mcpServers", "servers", "mcp"}
+    return bool(sections) or any(map(_is_entry, document.values()))
 
 
 def _entries(document: Any, label: str) -> Iterator[tuple[str, Any]]:
@@ -96,5 +110,5 @@ def _name(item: Any) -> str | None:
         return str(name)
     if isinstance(url := first_of(item, *URL_KEYS), str):
         with suppress(ValueError):
-            return public_url(url).split("://")[-1].rstrip("/")
+            return source_id_of(public_url(url))
     return None

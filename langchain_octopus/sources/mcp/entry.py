@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
+from langchain_octopus._http import is_http_url
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.sources.mcp.server import Server
 from langchain_octopus.sources.mcp.variables import Variables
@@ -59,13 +60,11 @@ def _remote(name: str, entry: Mapping[str, Any], variables: Variables, kind: str
         raise ConfigurationError('the entry needs a "url", or a "command" for stdio')
     template = _text(written, '"url"').strip()
     url = variables.expand(template).rstrip()
-    if not _is_http_url(url):
+    if not is_http_url(url):
         raise ConfigurationError('"url" must be a valid http:// or https:// URL')
-    sse = kind == "sse" or (not kind and urlsplit(url).path.rstrip("/").endswith("/sse"))
-    transport: Literal["sse", "streamable_http"] = "sse" if sse else "streamable_http"
     return Server(
         name=name,
-        transport=transport,
+        transport=remote_transport(kind, url),
         shown=variables.public_url(template).rstrip(),
         target=url,
         headers=_table(entry, "headers", variables),
@@ -79,13 +78,10 @@ def _remote(name: str, entry: Mapping[str, Any], variables: Variables, kind: str
     )
 
 
-def _is_http_url(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        valid = bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
-    return valid and url.isprintable() and url.lower().startswith(("http://", "https://"))
+def remote_transport(kind: str, url: str) -> Literal["sse", "streamable_http"]:
+    """The transport that `kind` declares or, if it is empty, that `url` suggests."""
+    sse = kind == "sse" or (not kind and urlsplit(url).path.rstrip("/").endswith("/sse"))
+    return "sse" if sse else "streamable_http"
 
 
 def _table(entry: Mapping[str, Any], key: str, variables: Variables) -> dict[str, str]:

@@ -5,9 +5,9 @@ import inspect
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 
+from langchain_octopus._http import HeaderValues, clean_headers
 from langchain_octopus.sources.mcp.server import Server, ServerError
 
-HeaderValues = Mapping[str, str] | None
 Headers = HeaderValues | Callable[[str], HeaderValues | Awaitable[HeaderValues]]
 """HTTP headers, or a sync or async function from a server's name to its headers."""
 
@@ -44,10 +44,7 @@ def _merge(server: Server, values: object) -> Server:
         return server
     if values is not None and not isinstance(values, Mapping):
         raise ServerError("the headers callback must return a mapping")
-    pairs = [*server.headers.items(), *(values or {}).items()]
-    # Names differ in case only, and a token read from a file ends in a newline.
-    merged = {str(name).lower(): str(value).strip() for name, value in pairs if value is not None}
-    return replace(server, headers=merged)
+    return replace(server, headers=clean_headers(server.headers, values or {}))
 
 
 def _callback_failed(error: Exception) -> ServerError:

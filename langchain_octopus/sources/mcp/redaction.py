@@ -12,7 +12,7 @@ MASK = "***"
 _MIN_LENGTH = 4
 """Shorter values, such as `DEBUG=1`, would blot out half of any message."""
 _MIN_CREDENTIAL_LENGTH = 8
-_CREDENTIAL_NAME = re.compile(r"key|token|secret|passw|credential|authorization|cookie", re.I)
+CREDENTIAL_NAME = re.compile(r"key|token|secret|passw|credential|authorization|cookie", re.I)
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
 _LOGGERS = (
     "httpx",
@@ -31,7 +31,7 @@ class Secrets:
     def __init__(self, settings: Iterable[tuple[str, str]]) -> None:
         pairs = [(name, value.strip()) for name, value in settings]
         pairs += [("password", found) for _, v in pairs for found in _URL_PASSWORD.findall(v)]
-        credentials = [value for name, value in pairs if _CREDENTIAL_NAME.search(name)]
+        credentials = [value for name, value in pairs if CREDENTIAL_NAME.search(name)]
         # A server that rejects "Bearer abc" tends to quote only "abc".
         credentials += [value.rpartition(" ")[2] for value in credentials]
         self._all = _spellings([*credentials, *(value for _, value in pairs)], _MIN_LENGTH)

@@ -1,5 +1,6 @@
 """The LangChain tool that runs one stored MCP capability."""
 
+import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -54,8 +55,8 @@ class McpTool(BaseTool):
 
     async def _arun(self, /, **arguments: Any) -> tuple[Any, Any]:
         with self._reporting_failure():
-            result = await self._client.acall(self._find_server(), self._tool_name, arguments)
-            return _unpack(result)
+            server = await asyncio.to_thread(self._find_server)  # It may have to ask a registry.
+            return _unpack(await self._client.acall(server, self._tool_name, arguments))
 
     @property
     def _tool_name(self) -> str:

@@ -1,0 +1,160 @@
+"""The source for the remote servers that an MCP registry lists."""
+
+import re
+import threading
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import httpx
+from langchain_core.tools import BaseTool
+
+from langchain_octopus._blocking import run_blocking
+from langchain_octopus._http import Endpoint, HttpError, Limits, RequestHeaders
+from langchain_octopus.capability import Capability, CapabilityDiscoveryResult, digest
+from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.sources._fields import checked_fields
+from langchain_octopus.sources._records import failure, source_id_of
+from langchain_octopus.sources.mcp.client import McpClient
+from langchain_octopus.sources.mcp.config import Config
+from langchain_octopus.sources.mcp.entry import remote_transport
+from langchain_octopus.sources.mcp.headers import Headers
+from langchain_octopus.sources.mcp.registry_entry import FIELDS, EntryReader
+from langchain_octopus.sources.mcp.server import Server, ServerError
+from langchain_octopus.sources.mcp.tool import McpTool
+from langchain_octopus.sources.paging import Paging, read_pages
+
+_PAGE_SIZE = 100
+_OFFICIAL_PATH = re.compile(r"(/v0(?:\.\d+)?)(/servers)?$")
+
+
+class McpRegistrySource:
+    """Lists and runs the tools of a registry's remote servers. It never launches a package.
+
+    Args:
+        url: The base or `/v0.1/servers` URL of a registry with the official API, or the URL of
+            any JSON list of servers.
+        headers: For the registry alone: a mapping, or a sync or async function that is asked
+            before each request.
+        server_headers: For the listed servers: a sync or async function of a server's name, or
+            a mapping, which every one of them receives.
+        include: Names or glob patterns of the servers to use. By default, all.
+        variables: By server name, the values of the `{variables}` in its URL and headers.
+        fields: Dotted paths of an entry's `name`, `url`, `transport` and `status`.
+        source_id: What reports call the registry. By default, its host and path.
+        paging: Where the list is and how it is paged, if the answers do not show it.
+        timeout: Seconds for each request to the registry, and for a server to list its tools.
+        call_timeout: Seconds for one tool call, or `None` for no limit.
+        retries: How often to ask the registry again after a 429, a 5xx or a broken connection.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        headers: RequestHeaders = None,
+        server_headers: Headers = None,
+        include: Collection[str] = ("*",),
+        variables: Mapping[str, Mapping[str, str]] | None = None,
+        fields: Mapping[str, str] | None = None,
+        source_id: str | None = None,
+        paging: Paging | None = None,
+        timeout: float = 30.0,
+        call_timeout: float | None = 300.0,
+        retries: int = 3,
+    ) -> None:
+        fields, variables = checked_fields(fields), variables or {}
+        if fields.keys() - FIELDS.keys():
+            raise ConfigurationError(f"fields takes only the keys {', '.join(FIELDS)}.")
+        if isinstance(include, str):
+            raise ConfigurationError("include must be a list of names or patterns. Wrap it: [...].")
+        if not all(isinstance(values, Mapping) for values in variables.values()):
+            raise ConfigurationError('variables go by server: {"server": {"tenant": "acme"}}.')
+        self._endpoint = Endpoint(url, headers)
+        self._reader = EntryReader(fields, tuple(include), variables)
+        self._paging = paging or Paging(limit=_PAGE_SIZE)
+        self._limits = Limits(timeout, retries)
+        self._client = McpClient(timeout=timeout, call_timeout=call_timeout, headers=server_headers)
+        self._sends_credentials = server_headers is not None
+        self._listed = Config({}, {})
+        self._lock = threading.Lock()
+        base = _OFFICIAL_PATH.sub("", self._endpoint.shown.rstrip("/"))
+        self.source_id = source_id or source_id_of(base)
+        self.origin = digest("registry", base, source_id)
+
+    async def discover(self) -> CapabilityDiscoveryResult:
+        """List the servers, then their tools. Failures are reported, and remove nothing."""
+        try:
+            listed = await self._list_servers()
+        except HttpError as error:
+            return failure(self.source_id, error)
+        result = await self._client.discover(listed.servers.values(), listed.failed)
+        tools = [dict(tool) for tool in result.tools]
+        for tool in tools:
+            server = listed.servers[tool["mcp_name"]]
+            tool["mcp_registry"] = self.origin
+            # Stored only where it and `mcp_url` are all that a call needs.
+            if server.shown == server.target and not server.headers:
+                tool["mcp_transport"] = server.transport
+        return replace(result, tools=tools)
+
+    def tool_for(self, capability: Capability) -> BaseTool | None:
+        """The tool that runs `capability`, if this registry listed it. Contacts nothing."""
+        if getattr(capability, "mcp_registry", None) != self.origin:
+            return None
+        return McpTool.create(capability, self._client, partial(self._server, capability))
+
+    def close(self) -> None:
+        """End the connections to the servers. A later call connects again."""
+        self._client.close()
+
+    async def _list_servers(self) -> Config:
+        listed = self._reader.read(await self._entries())
+        before, self._listed = self._listed.servers, listed
+        self._client.disconnect([n for n, old in before.items() if old != listed.servers.get(n)])
+        return listed
+
+    async def _entries(self) -> list[Any]:
+        read = partial(read_pages, self._endpoint, paging=self._paging, limits=self._limits)
+        likely, *others = _list_urls(self._endpoint.url)
+        try:
+            return await read(likely)
+        except HttpError as error:
+            if not others or error.status != httpx.codes.NOT_FOUND:
+                raise
+        return await read(others[0])
+
+    def _server(self, capability: Capability) -> Server:
+        name, url = str(capability.mcp_name), str(capability.mcp_url)
+        if server := self._listed_at(name, url):
+            return server
+        # Any source can write a record, so credentials go only where the registry itself says.
+        if (kind := getattr(capability, "mcp_transport", None)) and not self._sends_credentials:
+            return Server(name=name, transport=remote_transport(kind, url), shown=url, target=url)
+        with self._lock:
+            if not self._listed_at(name, url):
+                try:
+                    run_blocking(self._list_servers())
+                except HttpError as error:
+                    raise ServerError(f"its registry could not be read: {error}") from None
+        if server := self._listed_at(name, url):
+            return server
+        raise ServerError(self._listed.failed.get(name, "its registry no longer lists this URL"))
+
+    def _listed_at(self, name: str, url: str) -> Server | None:
+        """A scope may have allowed `url` alone, so a server that has moved does not count."""
+        server = self._listed.servers.get(name)
+        return server if server and server.shown == url else None
+
+
+def _list_urls(url: httpx.URL) -> list[httpx.URL]:
+    """Where the list may be, likeliest first: a URL can be a registry's base, or the list."""
+    path = url.path.rstrip("/")
+    versioned = _OFFICIAL_PATH.search(path)
+    official = url.copy_with(
+        path=_OFFICIAL_PATH.sub(r"\1/servers", path) if versioned else f"{path}/v0.1/servers"
+    ).copy_set_param("version", url.params.get("version", "latest"))
+    if versioned:
+        return [official]
+    return [url, official] if path else [official, url]

@@ -1,0 +1,145 @@
+"""Read a whole list from an endpoint that gives it in pages."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import httpx
+
+from langchain_octopus._http import Endpoint, HttpError, Limits, Reply, follow
+from langchain_octopus.capability import digest
+from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.sources._fields import find_list, first_at
+
+_SECTIONS = ("", "metadata.", "meta.", "pagination.", "meta.pagination.", "pageInfo.", "result.")
+_CURSORS = ("nextCursor", "next_cursor", "endCursor")
+_LINKS = ("next", "next_url", "nextUrl", "links.next", "next_page", "nextPage")
+_MORE = ("has_more", "hasMore", "has_next", "hasNext", "hasNextPage")
+_TOTALS = ("total", "total_count", "totalCount", "total_items", "totalItems")
+_PAGE_COUNTS = ("total_pages", "totalPages", "pages", "last_page")
+_PAGE_NUMBERS = ("page", "current_page", "currentPage")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Paging:
+    """How an endpoint pages. By default, each answer shows how to ask for the next."""
+
+    items: str | None = None
+    """The dotted path of the list."""
+    next_cursor: str | None = None
+    """The dotted path of the next page's cursor."""
+    cursor_param: str = "cursor"
+    page_param: str = "page"
+    limit_param: str = "limit"
+    limit: int | None = None
+    """The page size to ask for."""
+    first_page: int | None = None
+    """Set it to count pages from this number until one is empty, when answers give no sign."""
+    max_pages: int = 1000
+    max_items: int = 100_000
+
+    def __post_init__(self) -> None:
+        if min(self.max_pages, self.max_items, 1 if self.limit is None else self.limit) < 1:
+            raise ConfigurationError("Paging's limit, max_pages and max_items must be at least 1.")
+
+
+async def read_pages(
+    endpoint: Endpoint, url: httpx.URL, paging: Paging, limits: Limits
+) -> list[Any]:
+    """Every item. A part of the list would look like removals, so that raises `HttpError`."""
+    walk = _Walk(url, paging)
+    following: httpx.URL | None = walk.start
+    while following is not None:
+        try:
+            reply = await endpoint.arequest(following, limits)
+        except HttpError as error:
+            if not walk.pages:
+                raise
+            raise HttpError(f"page {len(walk.pages) + 1}: {error}") from None
+        following = walk.after(reply)
+    return walk.items
+
+
+class _Walk:
+    """Which page comes next, without I/O."""
+
+    def __init__(self, url: httpx.URL, paging: Paging) -> None:
+        asked = {paging.limit_param: paging.limit, paging.page_param: paging.first_page}
+        self.start = url.copy_merge_params(
+            {key: value for key, value in asked.items() if value is not None}
+            | {key: url.params.get_list(key) for key in asked if key in url.params}
+        )
+        self.items: list[Any] = []
+        self.pages: list[str] = []
+        self._paging = paging
+        self._visited = {self.start}
+        self._numbered = True
+
+    def after(self, reply: Reply) -> httpx.URL | None:
+        """Take in a page, and give the next one's URL."""
+        paging, more = self._paging, _signal(reply.value, _MORE)
+        if (items := find_list(reply.value, paging.items)) is None:
+            raise HttpError('its answer holds no list. Name it: paging=Paging(items="a.path")')
+        page = digest(items)
+        repeated = bool(items) and page in self.pages
+        self.pages.append(page)
+        self.items += [] if repeated else items
+
+        url = None if more is False else self._pointed_at(reply)
+        if url is not None:
+            self._numbered = False
+        elif (promised := self._more_promised(reply.value)) and (
+            repeated or not items or not self._numbered
+        ):
+            raise HttpError("it says that there is more, but its pages repeat or end early")
+        elif promised or (promised is None and not repeated and self._may_go_on(reply, items)):
+            url = self._next_number(reply)
+
+        if url in self._visited:
+            raise HttpError("its list never ends: a page cursor or link repeats")
+        if len(self.items) > paging.max_items or (url and len(self.pages) >= paging.max_pages):
+            size = f"{paging.max_pages:,} pages or {paging.max_items:,} items"
+            raise HttpError(f"its list is over {size} long. Raise the limit with paging=")
+        if url is not None:
+            self._visited.add(url)
+        return url
+
+    def _pointed_at(self, reply: Reply) -> httpx.URL | None:
+        paging, body = self._paging, reply.value
+        path = paging.next_cursor
+        if (cursor := first_at(body, [path]) if path else _signal(body, _CURSORS)) is not None:
+            return self.start.copy_set_param(paging.cursor_param, str(cursor))
+        link = reply.next_link or _signal(body, _LINKS)
+        if isinstance(link, str) and (reply.next_link or link.startswith(("http", "/", "?"))):
+            return follow(reply.url, link)
+        if link and not isinstance(link, bool):
+            name = paging.page_param if str(link).isdecimal() else paging.cursor_param
+            return self.start.copy_set_param(name, str(link))
+        return None
+
+    def _more_promised(self, body: Any) -> bool | None:
+        if isinstance(more := _signal(body, _MORE), bool):
+            return more
+        if isinstance(total := _signal(body, _TOTALS), int):
+            return len(self.items) < total
+        if isinstance(count := _signal(body, _PAGE_COUNTS), int):
+            return len(self.pages) < count
+        return None
+
+    def _may_go_on(self, reply: Reply, items: list[Any]) -> bool:
+        """With no word on what is left: whether the pages are counted, or this one is full."""
+        if not (items and self._numbered):
+            return False
+        counted = self._paging.first_page is not None or _signal(reply.value, _PAGE_NUMBERS)
+        return bool(counted) or str(len(items)) == self.start.params.get(self._paging.limit_param)
+
+    def _next_number(self, reply: Reply) -> httpx.URL:
+        name = self._paging.page_param
+        first = self.start.params.get(name, "1")
+        number = _signal(reply.value, _PAGE_NUMBERS)
+        if not isinstance(number, int):
+            number = (int(first) if first.isdecimal() else 1) + len(self.pages) - 1
+        return self.start.copy_set_param(name, number + 1)
+
+
+def _signal(body: Any, keys: tuple[str, ...]) -> Any:
+    return first_at(body, (section + key for section in _SECTIONS for key in keys))
