@@ -1,0 +1,76 @@
+import pytest
+
+from langchain_octopus import CapabilityDiscoveryResult
+from langchain_octopus.sources import ApiCapabilitySource, Paging
+from tests.support.service import Raw
+
+A, B, C = ({"name": name, "description": f"Does {name}."} for name in "abc")
+
+
+@pytest.mark.parametrize(
+    ("first", "paging", "query"),
+    [
+        ({"tools": [A, B], "nextCursor": "x y"}, None, {"cursor": "x y"}),
+        ({"data": [A, B], "has_more": True}, None, {"page": "2"}),
+        ({"items": [A, B], "total": 3, "page": 0}, None, {"page": "1"}),
+        ({"items": [A, B], "pagination": {"totalPages": 2}}, None, {"page": "2"}),
+        ({"results": [A, B], "next": "?offset=2"}, None, {"offset": "2"}),
+        (Raw(200, {"Link": '<?p=2>; rel="next"'}, [A, B]), None, {"p": "2"}),
+        ([A, B], Paging(limit=2), {"limit": "2", "page": "2"}),
+        ({"data": [A, B], "to": 7}, Paging(next_cursor="to", cursor_param="at"), {"at": "7"}),
+    ],
+)
+async def test_pages_are_followed(serve, first, paging, query):
+    service = serve(first, [C])
+    assert (await ApiCapabilitySource(service.url, paging=paging).discover()).tools == [A, B, C]
+    assert [request.query for request in service.requests[1:]] == [query]
+
+
+async def test_a_full_page_from_an_endpoint_that_ignores_paging(serve):
+    source = ApiCapabilitySource(serve([A, B]).url, paging=Paging(limit=2))
+    assert (await source.discover()).tools == [A, B]
+
+
+async def test_a_link_to_another_origin_gets_no_credentials(serve):
+    other = serve([B])
+    source = ApiCapabilitySource(serve({"data": [A], "next": other.url}).url, headers={"K": "v"})
+    assert (await source.discover()).tools == [A, B]
+    assert "K" not in other.requests[0].headers
+
+
+@pytest.mark.parametrize(
+    ("answers", "cause"),
+    [
+        ([{"tools": [A], "nextCursor": "1"}], "cursor or link repeats"),
+        ([{"tools": [A], "nextCursor": "1"}, Raw(500)], "page 2: HTTP 500"),
+        ([{"tools": [A], "has_more": True}], "pages repeat"),
+        ([{"tools": [A], "total": 2}, {"tools": [], "total": 2}], "end early"),
+        ([lambda r: {"tools": [], "nextCursor": r.query.get("cursor", "") + "x"}], "over 3 pages"),
+        ([{"error": "down"}], "holds no list"),
+    ],
+)
+async def test_only_a_whole_list_removes(serve, index_of, answers, cause):
+    service = serve([A, B])
+    source = ApiCapabilitySource(service.url, source_id="s", retries=0, paging=Paging(max_pages=3))
+    index = index_of(source)
+    await index.create()
+    service.answers[:] = answers
+    report = await index.update()
+    assert (report.tool_count, cause in report.failed_sources["s"]) == (2, True)
+    service.answers[:] = [[A]]
+    assert (await index.update()).removed == ["s/b"]
+
+
+async def test_mapped_records_beside_a_custom_source(serve, index_of):
+    class Custom:
+        async def discover(self):
+            return CapabilityDiscoveryResult([A], ["custom"])
+
+    service = serve({"x": {"ops": [{"op": {"id": "fire", "docs": ["Fire the kiln."]}}]}})
+    fields = {"name": "op.id", "description": "op.docs.0"}
+    api = ApiCapabilitySource(
+        service.url, fields=fields, source_id="s", paging=Paging(items="x.ops")
+    )
+    index = index_of(api, Custom(), executor=lambda capability, _: capability.description)
+    assert (await index.create()).added == ["custom/a", "s/fire"]
+    assert index.get_tool("s/fire").invoke({}) == "Fire the kiln."
