@@ -5,7 +5,11 @@ from langchain_octopus.capability import (
     CapabilityDiscoveryResult,
     CapabilityUpdateReport,
 )
-from langchain_octopus.embeddings import DefaultEmbeddings, LocalEmbeddingProvider
+from langchain_octopus.embeddings import (
+    DefaultEmbeddings,
+    HttpEmbeddingProvider,
+    LocalEmbeddingProvider,
+)
 from langchain_octopus.errors import OctopusError
 from langchain_octopus.graph.middleware import OctopusMiddleware
 from langchain_octopus.graph.retriever import OctopusRetriever
@@ -17,6 +21,13 @@ from langchain_octopus.selection.parsers import SpacyAnalyzer, VerbObjectAnalyze
 from langchain_octopus.selection.policy import SelectionPolicy
 from langchain_octopus.selection.reranker import CrossEncoderReranker
 from langchain_octopus.selection.scope import Scope
+from langchain_octopus.sessions import (
+    InMemorySessionStore,
+    Octopus,
+    RedisSessionStore,
+    RetrievalResult,
+    SessionStore,
+)
 
 __all__ = [
     "Capability",
@@ -24,16 +35,22 @@ __all__ = [
     "CapabilityUpdateReport",
     "CrossEncoderReranker",
     "DefaultEmbeddings",
+    "HttpEmbeddingProvider",
+    "InMemorySessionStore",
     "LocalEmbeddingProvider",
     "MaxGapCut",
+    "Octopus",
     "OctopusError",
     "OctopusIndex",
     "OctopusMiddleware",
     "OctopusRetriever",
     "OctopusState",
     "OctopusToolSelector",
+    "RedisSessionStore",
+    "RetrievalResult",
     "Scope",
     "SelectionPolicy",
+    "SessionStore",
     "SpacyAnalyzer",
     "VerbObjectAnalyzer",
 ]

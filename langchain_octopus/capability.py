@@ -55,12 +55,21 @@ class Capability(BaseModel):
 
     bound_name: str = ""
     """The portable, unique name that the model sees. The index sets this and what follows."""
+    argument_names: dict[str, str] = Field(default_factory=dict)
+    """The tool's own name for each argument that `input_schema` had to rename."""
     status: Literal["valid", "repaired", "rejected"] = "valid"
     repairs: tuple[Repair, ...] = ()
     original: dict[str, Any] | None = None
     """The description and input schema as received, if they were repaired."""
+    trusted: bool = False
+    """Whether its source is trusted by default, as the host's own Python tools are."""
     reasons: tuple[str, ...] = ()
-    """Why it may not be used. Empty for a tool that can be selected."""
+    """Why it is rejected or quarantined. Empty for a tool that can be selected."""
+
+    @property
+    def quarantined(self) -> bool:
+        """Whether it waits for the host's approval."""
+        return bool(self.reasons) and self.status != "rejected"
 
     @property
     def read_only(self) -> bool:
@@ -87,8 +96,21 @@ class CapabilityDiscoveryResult:
     """Whether a tool that is missing from `tools` is gone, and should leave the index."""
 
 
+class Quarantine(BaseModel):
+    """Why a tool waits for approval."""
+
+    model_config = ConfigDict(frozen=True)
+
+    reasons: tuple[str, ...]
+    difference: str
+    """A unified diff from its last usable definition, with hidden characters spelled out."""
+
+
 class CapabilityUpdateReport(BaseModel):
-    """What an update did. The lists hold capability ids."""
+    """What an update did, by capability id.
+
+    `tool_count`, `repairs`, `rejected` and `quarantined` describe the whole index afterwards.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -101,6 +123,7 @@ class CapabilityUpdateReport(BaseModel):
     repairs: dict[str, tuple[Repair, ...]] = {}
     rejected: dict[str, str] = {}
     """Capability id to the reason why its definition cannot be used."""
+    quarantined: dict[str, Quarantine] = {}
 
 
 def digest(*values: Any) -> str:

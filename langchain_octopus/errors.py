@@ -8,7 +8,7 @@ OctopusError
 ├── EmbeddingError          the embedding model is unavailable or gave bad vectors
 ├── FormatVersionError      stored data comes from a newer release
 ├── ScopeError              a scope function failed, so nothing may be bound or run
-└── StorageError            the index could not be read or written
+└── StorageError            the index or a store could not be read or written
     ├── IndexNotFoundError
     ├── ModelMismatchError
     └── ConcurrentUpdateError
@@ -61,7 +61,7 @@ class ScopeError(OctopusError):
 
 
 class StorageError(OctopusError):
-    """The index could not be read or written."""
+    """The index, or a store of conversations or experience, could not be read or written."""
 
 
 class IndexNotFoundError(StorageError, FileNotFoundError):

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from langchain_octopus.errors import ConfigurationError
-from langchain_octopus.index.octopus_index import StrPath
+from langchain_octopus.index.options import StrPath
 from langchain_octopus.schema.records import flatten
 from langchain_octopus.sources._files import read_json_lines
 

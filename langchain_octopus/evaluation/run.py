@@ -16,7 +16,8 @@ from langchain_octopus.evaluation.protocol import Outcome, play, score
 from langchain_octopus.evaluation.report import RANK_DEPTH, EvaluationReport, Miss, MissedTool
 from langchain_octopus.graph.retriever import OctopusRetriever
 from langchain_octopus.graph.selector import OctopusToolSelector
-from langchain_octopus.index.octopus_index import OctopusIndex, StrPath
+from langchain_octopus.index import OctopusIndex
+from langchain_octopus.index.options import StrPath
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.schema.views import count_tokens
 from langchain_octopus.selection.policy import SelectionPolicy

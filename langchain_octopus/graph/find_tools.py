@@ -7,8 +7,8 @@ from langchain_core.tools import BaseTool, StructuredTool
 from pydantic import BaseModel, Field
 
 from langchain_octopus.capability import FIND_TOOLS, Capability
+from langchain_octopus.schema import render
 
-_SUMMARY_CHARACTERS = 160
 _LISTED_NAME = re.compile(r"^- ([\w-]+): ", re.MULTILINE)
 
 
@@ -22,10 +22,7 @@ def make_find_tools(search: Callable[[str], Sequence[Capability]]) -> BaseTool:
     def find_tools(query: str) -> str:
         if not (found := search(query)):
             return "No tool matches. Try other words once, or tell the user that it cannot be done."
-        lines = (
-            f"- {c.bound_name}: {' '.join(c.description.split())[:_SUMMARY_CHARACTERS]}"
-            for c in found
-        )
+        lines = (f"- {render(capability, 'line')}" for capability in found)
         return "\n".join(["You can now call these tools:", *lines])
 
     return StructuredTool.from_function(

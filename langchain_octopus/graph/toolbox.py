@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_function
 
 from langchain_octopus.capability import FIND_TOOLS, Capability, digest
 from langchain_octopus.errors import ConfigurationError
@@ -14,6 +15,7 @@ from langchain_octopus.graph.scoping import ScopeOption, graph_runtime, scope_re
 from langchain_octopus.graph.state import KEY, STATE_VERSION, field, read_state
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.snapshot import Snapshot
+from langchain_octopus.schema import count_tokens
 from langchain_octopus.selection.policy import SelectionPolicy
 from langchain_octopus.selection.ranking import rank
 from langchain_octopus.selection.scope import Scope
@@ -58,6 +60,11 @@ class Toolbox:
         self._always = [_id_of(name, snapshot) for name in always_include if isinstance(name, str)]
         catalog, self.own_tools = self.separate(t for t in always_include if not isinstance(t, str))
         self._always += [capability.capability_id for capability in catalog]
+        counted = [*self.own_tools, self.find_tools] if self.policy.max_tokens else []
+        functions = (convert_to_openai_function(t) for t in counted if isinstance(t, BaseTool))
+        self._own_tokens = sum(
+            count_tokens(f["name"], f["description"], f["parameters"]) for f in functions
+        )
 
     def select(self, state: Any, *, in_graph: bool) -> tuple[dict[str, Any], Selection | None]:
         """The update to `state`, and the selection if there is one worth announcing."""
@@ -79,9 +86,14 @@ class Toolbox:
             return {KEY: ours}, None
 
         before = WorkingSet.from_json(ours)
-        selection, after = decide(snapshot, self.policy, scope, said, before)
-        bound = {capability.capability_id for capability in selection.bound}
         barred = [key for key in self._always if not _allowed(snapshot, scope, key)]
+        reserved = self._own_tokens + sum(
+            snapshot.tokens(key, False) for key in self._always if key not in barred
+        )
+        selection, after = decide(
+            snapshot, self.policy, scope, said, before, reserved_tokens=reserved
+        )
+        bound = {capability.capability_id for capability in selection.bound}
         for key in {*bound, *self._always}.difference(barred):
             self.index.descriptor(snapshot.by_id[key])  # here, since `bind` may run on the loop
         steps = ours.get("steps", []) if after.turn == before.turn else []
@@ -116,10 +128,11 @@ class Toolbox:
         if asked and (forced := snapshot.by_name.get(tool_name(tool_choice) or "")):
             keys += visible([forced.capability_id])
 
+        compact = ours.get("compact", ())
         candidates = [
             *self.separate(own)[1],
             *self.own_tools,
-            *(self.index.descriptor(snapshot.by_id[key]) for key in keys),
+            *(self.index.descriptor(snapshot.by_id[key], compact=key in compact) for key in keys),
             *([self.find_tools] if self.find_tools else []),
         ]
         by_name: dict[str, AnyTool] = {}

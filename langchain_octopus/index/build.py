@@ -5,15 +5,16 @@ import logging
 import numpy as np
 
 from langchain_octopus._progress import track
-from langchain_octopus.capability import Capability, CapabilityUpdateReport
+from langchain_octopus.capability import Capability, CapabilityUpdateReport, Repair
 from langchain_octopus.embeddings.base import Vectors, unit
 from langchain_octopus.embeddings.encoder import Encoder
 from langchain_octopus.errors import EmbeddingError, ModelMismatchError
 from langchain_octopus.index.generation import EmbeddingModel, Generation, Manifest
 from langchain_octopus.index.language import language_advice
 from langchain_octopus.index.merge import Catalog
+from langchain_octopus.index.quarantine import quarantined, screen
 from langchain_octopus.index.texts import RECIPE, WeightedTexts, weighted_texts
-from langchain_octopus.schema.names import assign_names
+from langchain_octopus.schema.names import assign_names, is_portable
 from langchain_octopus.search.dense import BACKGROUND
 
 logger = logging.getLogger(__name__)
@@ -64,12 +65,11 @@ def build(
     catalog: Catalog, old: Generation | None, encoder: Encoder, *, reuse_vectors: bool
 ) -> tuple[Generation, CapabilityUpdateReport]:
     """The generation that holds `catalog`, and how it differs from `old`."""
+    stored = {c.capability_id: c for c in old.capabilities} if old else {}
     usable = [c for c in catalog.capabilities.values() if c.status != "rejected"]
     names = assign_names(usable, old.manifest.names if old else {})
-    capabilities = tuple(
-        c if c.status == "rejected" else c.model_copy(update={"bound_name": names[key]})
-        for key, c in catalog.capabilities.items()
-    )
+    named = (_named(c, names, strict=catalog.trust.strict) for c in catalog.capabilities.values())
+    capabilities, trust = screen(named, catalog.trust, stored)
     reusable = old if old and reuse_vectors and old.manifest.recipe == RECIPE else None
     model = reusable.manifest.model if reusable else describe_model(encoder)
     advice = language_advice(usable, model.name)
@@ -77,10 +77,26 @@ def build(
         logger.warning(advice)
     vectors, embedded_count = _vectors(capabilities, reusable, encoder, len(model.probe))
     manifest = Manifest(
-        model=model, recipe=RECIPE, names=names, origins=dict(catalog.origins), trust=catalog.trust
+        model=model, recipe=RECIPE, names=names, origins=dict(catalog.origins), trust=trust
     )
-    report = _compare(old.capabilities if old else (), capabilities, embedded_count)
-    return Generation(capabilities, vectors, manifest), report
+    new = Generation(capabilities, vectors, manifest)
+    return new, compare(old, new, embedded_count)
+
+
+def _named(capability: Capability, names: dict[str, str], *, strict: bool) -> Capability:
+    """`capability` with its bound name and, now that every repair is known, its status."""
+    if capability.status == "rejected":
+        return capability
+    name = names[capability.capability_id]
+    repairs = tuple(repair for repair in capability.repairs if repair.path != "/name")
+    if name != capability.name:
+        code = "name.taken" if is_portable(capability.name) else "name.unportable"
+        repairs += (Repair(code=code, path="/name", detail=f"bound as {name}"),)
+    update = {"bound_name": name, "repairs": repairs, "status": "repaired" if repairs else "valid"}
+    if strict and repairs:
+        needed = ", ".join(f"{repair.code} at {repair.path}" for repair in repairs[:5])
+        update |= {"status": "rejected", "reasons": (f"strict mode refuses to repair {needed}",)}
+    return capability.model_copy(update=update)
 
 
 def _vectors(
@@ -108,17 +124,20 @@ def _texts(capabilities: tuple[Capability, ...]) -> list[tuple[int, WeightedText
     return list(zip(rows, weighted_texts([capabilities[row] for row in rows]), strict=True))
 
 
-def _compare(
-    old: tuple[Capability, ...], new: tuple[Capability, ...], embedded_count: int
-) -> CapabilityUpdateReport:
-    before = {c.capability_id: c for c in old if c.status != "rejected"}
-    after = {c.capability_id: c for c in new if c.status != "rejected"}
+def compare(old: Generation | None, new: Generation, embedded_count: int) -> CapabilityUpdateReport:
+    """The report of going from `old` to `new`."""
+    before = {
+        c.capability_id: c for c in (old.capabilities if old else ()) if c.status != "rejected"
+    }
+    after = {c.capability_id: c for c in new.capabilities if c.status != "rejected"}
+    rejected = (c for c in new.capabilities if c.status == "rejected")
     return CapabilityUpdateReport(
-        tool_count=sum(not c.reasons for c in new),
+        tool_count=sum(not c.reasons for c in after.values()),
         added=[key for key in after if key not in before],
         changed=[key for key, c in after.items() if before.get(key, c) != c],
         removed=[key for key in before if key not in after],
         embedded_count=embedded_count,
         repairs={key: c.repairs for key, c in after.items() if c.repairs},
-        rejected={c.capability_id: "; ".join(c.reasons) for c in new if c.status == "rejected"},
+        rejected={c.capability_id: "; ".join(c.reasons) for c in rejected},
+        quarantined=quarantined(new),
     )

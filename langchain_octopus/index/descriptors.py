@@ -13,6 +13,7 @@ from langchain_core.tools import BaseTool, ToolException
 
 from langchain_octopus._blocking import run_blocking
 from langchain_octopus.capability import Capability
+from langchain_octopus.schema.views import render
 from langchain_octopus.sources.base import ToolProvider
 
 logger = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ class Descriptor(BaseTool):
     """Shows the model a capability's portable definition, and runs the host's own tool."""
 
     implementation: BaseTool
+    argument_names: dict[str, str]
 
     # LangGraph finds the arguments that it injects (state, store, runtime) through these three.
     def get_input_schema(self, config: RunnableConfig | None = None) -> Any:
@@ -37,16 +39,23 @@ class Descriptor(BaseTool):
     def coroutine(self) -> Any:
         return getattr(self.implementation, "coroutine", None)
 
-    def run(self, *args: Any, **kwargs: Any) -> Any:
+    def run(self, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
         if self.coroutine and not self.func:  # as MCP adapters make them
-            return run_blocking(self.arun(*args, **kwargs))
-        return self._as_ours(self.implementation.run(*args, **kwargs))
+            return run_blocking(self.arun(tool_input, *args, **kwargs))
+        return self._as_ours(self.implementation.run(self._as_its(tool_input), *args, **kwargs))
 
-    async def arun(self, *args: Any, **kwargs: Any) -> Any:
-        return self._as_ours(await self.implementation.arun(*args, **kwargs))
+    async def arun(self, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
+        return self._as_ours(
+            await self.implementation.arun(self._as_its(tool_input), *args, **kwargs)
+        )
 
     def _run(self, /, **arguments: Any) -> Any:
-        return self.implementation.run(arguments)
+        return self.run(arguments)
+
+    def _as_its(self, arguments: Any) -> Any:
+        if not isinstance(arguments, dict):
+            return arguments
+        return {self.argument_names.get(name, name): value for name, value in arguments.items()}
 
     def _as_ours(self, output: Any) -> Any:
         if isinstance(output, ToolMessage):
@@ -101,9 +110,17 @@ def describe(
     return Descriptor(
         **definition,
         implementation=tool,
+        argument_names=capability.argument_names,
         metadata=(tool.metadata or {}) | identity,
         return_direct=tool.return_direct,
         response_format=tool.response_format,
         extras=tool.extras,
         tags=tool.tags,
     )
+
+
+def compacted(descriptor: BaseTool, capability: Capability) -> BaseTool:
+    """`descriptor` showing the compact view. It runs the same tool."""
+    view = render(capability, "compact")
+    shorter = {"description": view.description, "args_schema": copy.deepcopy(view.input_schema)}
+    return descriptor.model_copy(update=shorter)

@@ -26,6 +26,7 @@ class Trust(BaseModel, frozen=True):
     sources: dict[str, bool] = {}
     """Source id to whether it is trusted, where the host has overridden the default."""
     pin: bool = False
+    strict: bool = False
     accepted: dict[str, str] = {}
     """Capability id to the digest of its last usable definition, kept after removal too."""
     approved: dict[str, str] = {}

@@ -102,7 +102,7 @@ def merge(old: Catalog, discoveries: Sequence[Discovery], *, alone: bool) -> Cat
         result = discovery.result
         listed = set(result.successful_sources or ())
         default_source = next(iter(listed)) if len(listed) == 1 else DEFAULT_SOURCE
-        capabilities = [read_record(record, default_source) for record in result.tools]
+        capabilities = [_read(record, default_source, discovery.source) for record in result.tools]
         found += capabilities
         listed |= {capability.source_id for capability in capabilities}
         mentioned = listed | set(result.failed_sources or ())
@@ -122,6 +122,14 @@ def merge(old: Catalog, discoveries: Sequence[Discovery], *, alone: bool) -> Cat
     in_use = {capability.source_id for capability in merged.values()}
     origins = {source: origin for source, origin in origins.items() if source in in_use}
     return Catalog(dict(sorted(merged.items())), origins, old.trust)
+
+
+def _read(record: object, default_source: str, source: object) -> Capability:
+    capability = read_record(record, default_source)
+    trusted = getattr(source, "trusted", False)
+    if trusted(capability) if callable(trusted) else trusted:
+        return capability.model_copy(update={"trusted": True})
+    return capability
 
 
 def _origin(source: object, mentioned: set[str], old: Catalog) -> str | None:

@@ -2,27 +2,35 @@
 
 import asyncio
 import logging
-import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from langchain_core.embeddings import Embeddings
 from langchain_core.tools import BaseTool
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
 from langchain_octopus import sources as builtin
-from langchain_octopus.capability import Capability, CapabilityUpdateReport, digest
+from langchain_octopus.capability import Capability, CapabilityUpdateReport
 from langchain_octopus.embeddings import DefaultEmbeddings
 from langchain_octopus.embeddings.encoder import Encoder
 from langchain_octopus.errors import ConcurrentUpdateError, ConfigurationError, DiscoveryError
-from langchain_octopus.index.chroma import EmbeddedChroma
-from langchain_octopus.index.client_store import ClientStore
-from langchain_octopus.index.descriptors import Executor, describe
+from langchain_octopus.index.audit import AuditReport, audit
+from langchain_octopus.index.descriptors import Executor, compacted, describe
 from langchain_octopus.index.folder_store import FolderStore
 from langchain_octopus.index.merge import Catalog, Discovery, discover, failures, merge, why_empty
+from langchain_octopus.index.options import (
+    IndexOptions,
+    StrPath,
+    check_options,
+    checked_sources,
+    client_store,
+    split_options,
+    trust_settings,
+)
+from langchain_octopus.index.quarantine import approving
 from langchain_octopus.index.snapshot import Snapshot
-from langchain_octopus.index.store import GenerationStore
 from langchain_octopus.index.versions import Base, Mode, Versions
 from langchain_octopus.sources.base import CapabilitySource
 from langchain_octopus.sources.python import PythonToolSource, ToolLike
@@ -32,7 +40,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-StrPath = str | os.PathLike[str]
 
 # Each round of a race has a winner, so this many writers can start at once and all succeed.
 _retry_on_conflict = retry(
@@ -41,14 +48,6 @@ _retry_on_conflict = retry(
     wait=wait_random_exponential(0.05, max=2),
     reraise=True,
 )
-
-
-class IndexOptions(TypedDict, total=False):
-    """The options that every constructor of `OctopusIndex` takes."""
-
-    embedding_provider: Embeddings | None
-    client: Any
-    executor: Executor | None
 
 
 class OctopusIndex:
@@ -62,6 +61,10 @@ class OctopusIndex:
         client: A Chroma client, to keep the index on a server.
         executor: Runs tools that are only records: `executor(capability, arguments)`,
             sync or async.
+        trust: Source id to whether it is trusted. By default only Python tools are.
+        pin: Quarantine any tool whose definition changes, until it is approved.
+        strict: Reject definitions that need repair. Like `trust` and `pin`, it takes effect at
+            the next create or update, and is stored: leave it `None` to keep what was set.
 
     Example:
         ```python
@@ -78,10 +81,14 @@ class OctopusIndex:
         embedding_provider: Embeddings | None = None,
         client: Any = None,
         executor: Executor | None = None,
+        trust: Mapping[str, bool] | None = None,
+        pin: bool | None = None,
+        strict: bool | None = None,
     ) -> None:
-        self._sources = _checked_sources(sources)
-        _check_options(index_path, client, executor)
+        self._sources = checked_sources(sources)
+        check_options(index_path, client, executor)
         self._executor = executor
+        self._settings = trust_settings(trust, pin, strict)
         self._removed: set[str] = set()
         self._descriptors: dict[str, tuple[Capability, BaseTool]] = {}
         self.folder = None
@@ -89,7 +96,7 @@ class OctopusIndex:
         if index_path is not None and client is None:
             self.folder = Path(index_path).expanduser().absolute()
         self._versions = Versions(
-            FolderStore(self.folder) if self.folder else _client_store(client, index_path),
+            FolderStore(self.folder) if self.folder else client_store(client, index_path),
             Encoder(DefaultEmbeddings() if embedding_provider is None else embedding_provider),
             shared=index_path is not None or client is not None,
         )
@@ -128,13 +135,13 @@ class OctopusIndex:
     @classmethod
     def from_mcp_registry(cls, url: str, index_path: StrPath | None = None, **options: Any) -> Self:
         """`from_sources` over one `McpRegistrySource`, whose options it takes as well."""
-        ours, theirs = _split(options)
+        ours, theirs = split_options(options)
         return cls([builtin.McpRegistrySource(url, **theirs)], index_path, **ours)
 
     @classmethod
     def from_api(cls, url: str, index_path: StrPath | None = None, **options: Any) -> Self:
         """`from_sources` over one `ApiCapabilitySource`, whose options it takes as well."""
-        ours, theirs = _split(options)
+        ours, theirs = split_options(options)
         return cls([builtin.ApiCapabilitySource(url, **theirs)], index_path, **ours)
 
     @classmethod
@@ -164,7 +171,7 @@ class OctopusIndex:
 
     async def add_source(self, source: CapabilitySource) -> CapabilityUpdateReport:
         """Add or refresh one source, contacting no other."""
-        report = await self._discover(_checked_sources([source]), "update", revive=True)
+        report = await self._discover(checked_sources([source]), "update", revive=True)
         self._sources = [*(other for other in self._sources if other is not source), source]
         self._descriptors = {}
         return report
@@ -186,6 +193,22 @@ class OctopusIndex:
         """Embed the stored tools again with this object's model, contacting no source."""
         return await asyncio.to_thread(self._edit, "rebuild", lambda old: old)
 
+    def approve(self, *capability_ids: str) -> CapabilityUpdateReport:
+        """Release quarantined tools, as this object last saw them, until they change again."""
+        shown = self.snapshot(refresh=False).generation
+        return self._edit(
+            "update", lambda old: replace(old, trust=approving(old.trust, shown, capability_ids))
+        )
+
+    def audit(self) -> AuditReport:
+        """Repairs, rejections, quarantine, near-duplicates, and descriptions too poor to find."""
+        return audit(self.snapshot())
+
+    @property
+    def all_capabilities(self) -> tuple[Capability, ...]:
+        """Every stored capability, the rejected and the quarantined among them."""
+        return self.snapshot().generation.capabilities
+
     @property
     def capabilities(self) -> tuple[Capability, ...]:
         """The capabilities that can be selected."""
@@ -204,13 +227,13 @@ class OctopusIndex:
             )
         return self.descriptor(capability)
 
-    def descriptor(self, capability: Capability) -> BaseTool:
+    def descriptor(self, capability: Capability, *, compact: bool = False) -> BaseTool:
         """`get_tool` for a capability of a snapshot in hand."""
         cached = self._descriptors.get(capability.capability_id)
         if cached is None or cached[0] is not capability:
             cached = capability, describe(capability, self._sources, self._executor)
             self._descriptors[capability.capability_id] = cached
-        return cached[1]
+        return compacted(cached[1], capability) if compact else cached[1]
 
     def as_retriever(self, **options: Any) -> "OctopusRetriever":
         """A retriever over the tools; `options` are `OctopusRetriever`'s `k`, `scope`, `policy`."""
@@ -262,44 +285,26 @@ class OctopusIndex:
     def _commit(
         self, base: Base, change: Callable[[Catalog], Catalog], failed: dict[str, str]
     ) -> CapabilityUpdateReport:
-        report = self._versions.commit(base, change).model_copy(update={"failed_sources": failed})
-        for source, cause in failed.items():
-            logger.warning("The source %r failed; any tools it had are kept: %r", source, cause)
-        if report.rejected:
-            first = next(iter(report.rejected.items()))
-            logger.warning("%d tools were rejected; first %r: %r", len(report.rejected), *first)
+        def configured(old: Catalog) -> Catalog:
+            new = change(old)
+            return replace(new, trust=new.trust.model_copy(update=self._settings))
+
+        report = self._versions.commit(base, configured)
+        report = report.model_copy(update={"failed_sources": failed})
+        _log(report)
         self._descriptors = {}
         self.report = report
         return report
 
 
-def _split(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The index's options, and the source's."""
-    ours = {key: value for key, value in options.items() if key in IndexOptions.__annotations__}
-    return ours, {key: value for key, value in options.items() if key not in ours}
-
-
-def _client_store(client: Any, name: StrPath | None) -> GenerationStore:
-    if client is None:
-        return ClientStore(EmbeddedChroma(), "octopus", "in memory")
-    prefix = "octopus" if name is None else f"octopus_{digest(os.fspath(name))}"
-    return ClientStore(client, prefix, "on the Chroma server")
-
-
-def _check_options(index_path: object, client: object, executor: object) -> None:
-    if not isinstance(index_path, str | os.PathLike | None):
-        raise ConfigurationError(f"index_path must be a path, not {type(index_path).__name__}.")
-    if client is not None and not hasattr(client, "list_collections"):
-        raise ConfigurationError("client must be a Chroma client, such as chromadb.HttpClient().")
-    if executor is not None and not callable(executor):
-        raise ConfigurationError("executor must be a function: executor(capability, arguments).")
-
-
-def _checked_sources(sources: Iterable[CapabilitySource]) -> list[CapabilitySource]:
-    listed = list(sources) if isinstance(sources, Iterable) else [sources]
-    if not all(isinstance(source, CapabilitySource) for source in listed):
-        raise ConfigurationError(
-            "sources must be a list of objects with an async discover(), such as "
-            '[LocalMcpCatalogSource("mcp.json")]. For tools, use OctopusIndex.from_tools().'
-        )
-    return listed
+def _log(report: CapabilityUpdateReport) -> None:
+    for source, cause in report.failed_sources.items():
+        logger.warning("The source %r failed; any tools it had are kept: %r", source, cause)
+    for key in (*report.added, *report.changed):
+        for repair in report.repairs.get(key, ()):
+            logger.debug("Repaired %r: %s at %r", key, repair.code, repair.path)
+    for verdict, ids in (("rejected", report.rejected), ("quarantined", report.quarantined)):
+        if ids:
+            logger.warning(
+                "%d tools are %s; see index.audit(): %r", len(ids), verdict, list(ids)[:5]
+            )

@@ -1,7 +1,7 @@
 """A generation's usable capabilities, laid out in memory for ranking."""
 
 from collections.abc import Hashable
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Protocol
 
 import numpy as np
@@ -12,6 +12,7 @@ from langchain_octopus.embeddings.encoder import Encoder
 from langchain_octopus.index.generation import Generation
 from langchain_octopus.index.links import link
 from langchain_octopus.index.texts import keywords
+from langchain_octopus.schema.views import render
 from langchain_octopus.search.dense import DenseIndex
 from langchain_octopus.search.keywords import KeywordIndex
 
@@ -49,6 +50,7 @@ class Snapshot:
             for name in {capability.name, capability.bound_name}:
                 self.namesakes.setdefault(name, []).append(capability)
         self._links = link(self.capabilities)
+        self.tokens = cache(self._tokens)
         self.rows_allowed = lru_cache(maxsize=128)(self._rows_allowed)
 
     def prerequisites(self, capability: Capability) -> list[Capability]:
@@ -67,9 +69,12 @@ class Snapshot:
             for c in self.generation.capabilities
             for key in (
                 c.capability_id,
-                (c.name, (c.original or {}).get("description", c.description)),
+                (c.name, str((c.original or {}).get("description", c.description))),
             )
         }
+
+    def _tokens(self, capability_id: str, compact: bool) -> int:
+        return render(self.by_id[capability_id], "compact" if compact else "full").tokens
 
     def _rows_allowed(self, scope: Filter) -> Rows:
         return np.flatnonzero([scope.allows(capability) for capability in self.capabilities])

@@ -11,6 +11,10 @@ _MAX_LENGTH = 64
 _PORTABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 
 
+def is_portable(name: str) -> bool:
+    return _PORTABLE.fullmatch(name) is not None
+
+
 def assign_names(capabilities: Iterable[Capability], given: Mapping[str, str]) -> dict[str, str]:
     """`given` (capability id to name) with a name for each of `capabilities` that has none.
 
@@ -24,14 +28,14 @@ def assign_names(capabilities: Iterable[Capability], given: Mapping[str, str]) -
         proposals = [propose(capability) for capability in waiting]
         wanted = Counter(proposals)
         for capability, name in zip(waiting, proposals, strict=True):
-            if wanted[name] == 1 and name not in taken and _PORTABLE.fullmatch(name):
+            if wanted[name] == 1 and name not in taken and is_portable(name):
                 names[capability.capability_id] = name
         taken.update(proposals)
         waiting = [c for c in waiting if c.capability_id not in names]
     return names
 
 
-def _spell(text: str) -> str:
+def spell(text: str) -> str:
     """`text` in portable characters, or nothing if no letter survives."""
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     spelled = re.sub(r"[^A-Za-z0-9_-]+", "_", plain).strip("_-")
@@ -39,20 +43,20 @@ def _spell(text: str) -> str:
 
 
 def _with_source(capability: Capability) -> str:
-    name = _spell(capability.name)
+    name = spell(capability.name)
     if not name or capability.source_id == DEFAULT_SOURCE:
         return ""
-    return _spell(f"{capability.source_id}_{name}")
+    return spell(f"{capability.source_id}_{name}")
 
 
 def _with_digest(capability: Capability, digits: int) -> str:
-    stem = _spell(capability.name) or "tool"
+    stem = spell(capability.name) or "tool"
     return f"{stem[: _MAX_LENGTH - digits - 1]}_{digest(capability.capability_id)[:digits]}"
 
 
 _PROPOSALS: tuple[Callable[[Capability], str], ...] = (
     lambda capability: capability.name,
-    lambda capability: _spell(capability.name),
+    lambda capability: spell(capability.name),
     _with_source,
     lambda capability: _with_digest(capability, 6),
     lambda capability: _with_digest(capability, 24),

@@ -2,6 +2,7 @@
 
 import json
 import re
+import reprlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,18 +11,29 @@ from pydantic import ValidationError
 from langchain_octopus.capability import (
     DEFAULT_SOURCE,
     Capability,
+    Repair,
     digest,
     public_url,
     redact_urls,
     url_digest,
 )
 from langchain_octopus.errors import DefinitionError
+from langchain_octopus.schema.canonical import canonicalise
+from langchain_octopus.schema.limits import Allowance
 
 _ALIASES = {
     "input_schema": ("inputSchema", "parameters"),
     "output_schema": ("outputSchema",),
 }
-_SET_BY_THE_INDEX = ("bound_name", "status", "repairs", "original", "reasons")
+_SET_BY_THE_INDEX = (
+    "bound_name",
+    "argument_names",
+    "status",
+    "repairs",
+    "original",
+    "trusted",
+    "reasons",
+)
 _CREDENTIAL_KEY = re.compile(
     r"(.*[_-])?(headers?|env|auth|authorization|credentials?|password|cookies?)"
     r"|.*(secret|token|api[_-]?key)",
@@ -55,7 +67,7 @@ def flatten(record: Mapping[str, Any] | Capability) -> dict[str, Any]:
 def identify(fields: Mapping[str, Any], default_source: str) -> tuple[str, str]:
     """The source id and capability id of a flattened record."""
     source_id = str(fields.get("source_id") or fields.get("mcp_name") or default_source)
-    name = fields.get("name") or f"unnamed-{digest(sorted(fields), fields.get('description'))[:8]}"
+    name = fields.get("name") or f"unnamed-{digest(reprlib.repr(fields))[:8]}"
     return source_id, str(fields.get("capability_id") or capability_id(source_id, str(name)))
 
 
@@ -71,34 +83,60 @@ def read_record(record: object, default_source: str = DEFAULT_SOURCE) -> Capabil
         return _read(fields | identity)
     except DefinitionError as error:
         return Capability.model_validate(
-            identity | {"name": identifier, "status": "rejected", "reasons": (str(error),)}
+            identity | {"name": identifier[:200], "status": "rejected", "reasons": (str(error),)}
         )
 
 
 def _read(fields: dict[str, Any]) -> Capability:
     if not isinstance(fields.get("name"), str) or not fields["name"].strip():
         raise DefinitionError('the record has no "name"')
+    Allowance().spend(fields)
     try:
         # Copies the caller's objects, and replaces what no store or tokenizer can encode.
         text = json.dumps(fields, ensure_ascii=False, default=str)
-        fields = json.loads(_SURROGATE.sub("\ufffd", text))
-    except (TypeError, ValueError, RecursionError) as error:
-        raise DefinitionError("the record is not plain JSON, or nests too deeply") from error
+        fields = json.loads(_SURROGATE.sub("\ufffd", text), parse_constant=str)
+    except (TypeError, ValueError) as error:
+        raise DefinitionError("the record is not plain JSON") from error
 
     own = {k: fields.pop(k) for k in Capability.model_fields if k in fields}
-    # A source does not get to say that its tool is valid, or what it is bound as.
+    # A source does not get to say that its tool is valid or trusted, or what it is bound as.
     fields |= {f"record_{key}": own.pop(key) for key in _SET_BY_THE_INDEX if key in own}
+    own |= _repaired(own)
     try:
         if isinstance(url := own.get("mcp_url"), str) and public_url(url) != url:
             own |= {"mcp_url": public_url(url), "mcp_url_digest": url_digest(url)}
-        if isinstance(schema := own.get("input_schema", {}), dict):
-            own["input_schema"] = {"properties": {}} | schema | {"type": "object"}
         return Capability.model_validate(_without_credentials(fields) | own)
     except ValidationError as error:
         problem = error.errors()[0]
         raise DefinitionError(f'"{problem["loc"][0]}": {problem["msg"]}') from None
     except ValueError:
         raise DefinitionError('"mcp_url" is not a URL') from None
+
+
+def _repaired(fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields that change if the definition needs repair."""
+    original = {
+        "description": fields.get("description") or "",
+        "input_schema": fields.get("input_schema", {}),
+    }
+    schema, repairs, argument_names = canonicalise(original["input_schema"])
+    description = original["description"]
+    if not isinstance(description, str):
+        description = json.dumps(description, ensure_ascii=False)
+        repairs += (Repair(code="description.form", path="/description", detail="written as text"),)
+    elif not description.strip():
+        description = fields["name"]  # Bedrock refuses an empty one
+        repairs += (Repair(code="description.empty", path="/description", detail="uses its name"),)
+    if not repairs:
+        return {}
+    return {
+        "description": description,
+        "input_schema": schema,
+        "argument_names": argument_names,
+        "status": "repaired",
+        "repairs": repairs,
+        "original": original,
+    }
 
 
 def _without_credentials(value: Any) -> Any:

@@ -1,10 +1,93 @@
-"""What a definition costs in a prompt."""
+"""A capability in full, compact or as one line, and what each costs in a prompt."""
 
 import json
-from typing import Any
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from langchain_octopus.capability import Capability
+from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.schema import keywords
+from langchain_octopus.schema.nodes import pointer
+
+_TOOL_CHARACTERS = 160
+_ARGUMENT_CHARACTERS = 64
+_DECORATION = ("title", "examples", "example", "$comment", "$schema")
+_SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?])\s|(?<=[。！？])|\n\s*\n")
+_EMPTY_WORDS = frozenset({"the", "a", "an", "of", "for", "to", "this"})
 
 
 def count_tokens(name: str, description: str, input_schema: dict[str, Any]) -> int:
-    """Estimate a definition's tokens: one for every four bytes of its JSON."""
-    definition = {"name": name, "description": description, "parameters": input_schema}
-    return -(-len(json.dumps(definition, ensure_ascii=False).encode()) // 4)
+    """Estimate a definition's tokens: one for every four bytes of its JSON in OpenAI's form."""
+    function = {"name": name, "description": description, "parameters": input_schema}
+    text = json.dumps({"type": "function", "function": function}, ensure_ascii=False)
+    return -(-len(text.encode()) // 4)
+
+
+@dataclass(frozen=True)
+class View:
+    """One way to show a capability. `str(view)` is its name and description."""
+
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+    omitted: tuple[str, ...] = ()
+    """A JSON Pointer to each part that was shortened or left out."""
+
+    @property
+    def tokens(self) -> int:
+        return count_tokens(self.name, self.description, self.input_schema)
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.description}"
+
+
+def render(capability: Capability, view: Literal["full", "compact", "line"] = "full") -> View:
+    """Show `capability`. Compact shortens prose alone, so it accepts the same arguments."""
+    name = capability.bound_name or capability.name
+    if view == "full":
+        return View(name, capability.description, capability.input_schema)
+    description = _shortened(capability.description, _TOOL_CHARACTERS)
+    omitted = [] if description == capability.description else ["/description"]
+    if view == "line":
+        return View(name, description, {}, (*omitted, "/input_schema"))
+    if view != "compact":
+        raise ConfigurationError(f'There is no view {view!r}. Use "full", "compact" or "line".')
+    schema = _compact(capability.input_schema, "", "/input_schema", omitted)
+    return View(name, description, schema, tuple(omitted))
+
+
+def _shortened(text: str, limit: int) -> str:
+    sentence = " ".join(_SENTENCE_END.split(text.strip(), maxsplit=1)[0].split())
+    return sentence if len(sentence) <= limit else sentence[:limit].rsplit(" ", 1)[0] + "…"
+
+
+def _compact(schema: Any, name: str, path: str, omitted: list[str]) -> Any:
+    if not isinstance(schema, dict):
+        return schema
+    compact: dict[str, Any] = {}
+    for key, value in schema.items():
+        here = pointer(path, key)
+        if key in (*keywords.SCHEMA_MAPS, "$defs", "definitions"):
+            compact[key] = {n: _compact(v, n, pointer(here, n), omitted) for n, v in value.items()}
+        elif key in keywords.SCHEMA_LISTS:
+            compact[key] = [
+                _compact(v, name, pointer(here, n), omitted) for n, v in enumerate(value)
+            ]
+        elif key in keywords.SINGLE_SCHEMAS:
+            compact[key] = _compact(value, name, here, omitted)
+        elif key in _DECORATION:
+            omitted.append(here)
+        elif key == "description":
+            short = _shortened(value, _ARGUMENT_CHARACTERS)
+            # An object is described by its properties, and "The user ID" adds nothing to user_id.
+            if not (schema.get("properties") or _words(short) <= _words(name) | _EMPTY_WORDS):
+                compact[key] = short
+            omitted += [] if compact.get(key) == value else [here]
+        else:
+            compact[key] = value
+    return compact
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower()))

@@ -34,6 +34,8 @@ class SelectionPolicy:
         max_per_intent: The most tools that one intent brings in.
         ttl: The most turns that a tool stays bound without being chosen or called again.
         max_active: The most catalog tools bound at once, not counting `always_include`.
+        max_tokens: The most estimated tokens that the bound definitions may cost. Tools are
+            compacted before any is dropped, the weakest first.
         analyzer: Takes a message and gives the text of each intent.
         cut: Takes one intent's best scores, descending, and gives how many tools to bind.
             `None` binds few tools for a clear request and more for a vague one.
@@ -43,13 +45,17 @@ class SelectionPolicy:
     max_per_intent: int = 16
     ttl: int = 8
     max_active: int = 30
+    max_tokens: int | None = None
     analyzer: Analyzer = field(default_factory=RuleAnalyzer)
     cut: Cut | None = None
     reranker: Reranker | None = None
     tuning: Tuning = field(default_factory=Tuning, repr=False)
 
     def __post_init__(self) -> None:
-        for name, least in (("max_per_intent", 1), ("ttl", 0), ("max_active", 1)):
+        limits = {"max_per_intent": 1, "ttl": 0, "max_active": 1}
+        for name, least in (
+            limits | ({} if self.max_tokens is None else {"max_tokens": 1})
+        ).items():
             value = getattr(self, name)
             if not isinstance(value, int) or value < least:
                 raise ConfigurationError(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from langchain_octopus.index.links import mentioned_names
 from langchain_octopus.index.snapshot import Snapshot
+from langchain_octopus.selection.budget import fit
 from langchain_octopus.selection.message import clip
 from langchain_octopus.selection.policy import SelectionPolicy
 from langchain_octopus.selection.ranking import Ranking, rank
@@ -39,15 +40,23 @@ def decide(
     scope: Scope,
     said: Iterable[Said],
     before: WorkingSet,
+    *,
+    reserved_tokens: int = 0,
 ) -> tuple[Selection, WorkingSet]:
-    """The selection, and the working set, that follow from `before` and what was `said` since."""
+    """The selection, and the working set, that follow from `before` and what was `said` since.
+
+    `reserved_tokens` is the part of the policy's budget that other tools have taken.
+    """
     started = time.perf_counter()
-    turn = _Turn(snapshot, policy, scope)
+    budget = None if policy.max_tokens is None else max(policy.max_tokens - reserved_tokens, 0)
+    turn = _Turn(snapshot, policy, scope, budget)
     working_set, ranking = before, Ranking()
     for stretch in said:
         working_set = turn.use(working_set, stretch)
         if stretch.request is not None:
             working_set, ranking = turn.hear(working_set, stretch.request, stretch)
+    if not turn.fits(working_set):  # the scope, the policy or a definition has changed
+        working_set = turn.settle(working_set, first=())
 
     bound = turn.visible(working_set.held)
     worthy = ranking.matches[: ranking.cut]
@@ -73,6 +82,14 @@ class _Turn:
     snapshot: Snapshot
     policy: SelectionPolicy
     scope: Scope
+    budget: int | None
+
+    def fits(self, working_set: WorkingSet) -> bool:
+        """Whether what is bound keeps within the policy's limits."""
+        bound = self.visible(working_set.held)
+        costs = (self.snapshot.tokens(key, key in working_set.compact) for key in bound)
+        within_budget = self.budget is None or sum(costs) <= self.budget
+        return within_budget and len(bound) <= self.policy.max_active
 
     def visible(self, keys: Iterable[str]) -> list[str]:
         known = self.snapshot.by_id
@@ -89,7 +106,7 @@ class _Turn:
         working_set = working_set.needing(weights)
         if weights.keys() <= set(working_set.held):
             return working_set
-        return self._settle(working_set, first=weights)
+        return self.settle(working_set, first=weights)
 
     def hear(self, working_set: WorkingSet, request: str, said: Said) -> tuple[WorkingSet, Ranking]:
         """Rank a request, and change the list only if that is worth losing the prompt cache."""
@@ -112,19 +129,15 @@ class _Turn:
         worthy = {m.capability.capability_id: m for m in ranking.matches[: ranking.cut]}
         working_set = working_set.needing({key: match.score for key, match in worthy.items()})
         newcomers = [match for key, match in worthy.items() if key not in held]
-        if ranking.intents and (
-            (newcomers and (not held or ranking.unserved))
-            or expired
-            or len(held) > self.policy.max_active
-        ):
+        if ranking.intents and ((newcomers and (not held or ranking.unserved)) or expired):
             leaders = [key for key, match in worthy.items() if match.leads]
             # Binding ahead renews nothing, or a source's tools would keep each other for ever.
             unknown = [key for key in ranking.ahead if key not in working_set.needs]
             working_set = working_set.needing(dict.fromkeys(unknown, tuning.min_share))
-            working_set = self._settle(working_set, first=leaders, spared=ranking.ahead)
+            working_set = self.settle(working_set, first=leaders, spared=ranking.ahead)
         return working_set, ranking
 
-    def _settle(
+    def settle(
         self, working_set: WorkingSet, first: Collection[str], spared: Collection[str] = ()
     ) -> WorkingSet:
         """Hold what is still needed: `first`, then the strongest, up to the cap."""
@@ -140,7 +153,12 @@ class _Turn:
         ]
         wanted.sort(key=lambda key: (key not in first, -needs[key].weight, key))
         hidden = [key for key in working_set.held if key in alive and key not in visible]
-        return working_set.holding(wanted[: self.policy.max_active] + hidden)
+        kept, compact = wanted[: self.policy.max_active], list[str]()
+        if self.budget is not None:
+            kept, compact = fit(self.snapshot, kept, self.budget)
+        if set(kept + hidden) == set(working_set.held) and self.fits(working_set):
+            compact = list(working_set.compact)  # the same tools stay the same bytes
+        return working_set.holding(kept + hidden, compact)
 
     def _expired(self, working_set: WorkingSet, key: str) -> bool:
         return working_set.turn - working_set.needs[key].turn > self.policy.ttl

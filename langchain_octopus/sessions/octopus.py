@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Unpack
 from langchain_core.embeddings import Embeddings
 
 from langchain_octopus.errors import ConfigurationError
-from langchain_octopus.index.octopus_index import OctopusIndex, StrPath
+from langchain_octopus.index import OctopusIndex
+from langchain_octopus.index.options import StrPath
 from langchain_octopus.selection.policy import SelectionPolicy
 from langchain_octopus.selection.turn import decide
 from langchain_octopus.sessions.locks import Locks
@@ -163,6 +164,6 @@ class Octopus:
         snapshot = self.index.snapshot(refresh=False)
         said = [request.said(snapshot)]
         selection, after = decide(snapshot, self.policy, request.scope, said, before.working_set)
-        result = render(selection, request.session_id)
+        result = render(selection, after.compact, request.session_id)
         hidden = tuple(key for key in after.held if key not in result.tool_ids)
         return _Outcome(result, Session(after, hidden), selection.elapsed_ms)

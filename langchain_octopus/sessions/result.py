@@ -1,8 +1,11 @@
 """What a turn gives the host."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+from langchain_octopus import schema
+from langchain_octopus.capability import Capability
 from langchain_octopus.selection.selection import Selection
 
 
@@ -20,9 +23,9 @@ class RetrievalResult:
     turn: int
 
 
-def render(selection: Selection, session_id: str) -> RetrievalResult:
+def render(selection: Selection, compact: Collection[str], session_id: str) -> RetrievalResult:
     return RetrievalResult(
-        tools=[capability.to_dict() for capability in selection.bound],
+        tools=[_shown(c) if c.capability_id in compact else c.to_dict() for c in selection.bound],
         retrieved_tools=[
             match.capability.to_dict() | {"rank": rank, "score": float(match.score)}
             for rank, match in enumerate(selection.chosen, 1)
@@ -31,3 +34,9 @@ def render(selection: Selection, session_id: str) -> RetrievalResult:
         session_id=session_id,
         turn=selection.turn,
     )
+
+
+def _shown(capability: Capability) -> dict[str, Any]:
+    view = schema.render(capability, "compact")
+    shorter = {"description": view.description, "input_schema": view.input_schema}
+    return capability.model_copy(update=shorter).to_dict()

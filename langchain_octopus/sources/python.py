@@ -63,7 +63,7 @@ class PythonToolSource:
         return self.result()
 
     def trusted(self, capability: Capability) -> bool:
-        """The host's own code is trusted. Records and MCP servers' tools describe someone else's."""
+        """The host's own code is trusted. Records and MCP tools describe someone else's."""
         if (tool := self._tools.get(capability.capability_id)) is None:
             return False
         module = getattr(getattr(tool, "coroutine", None), "__module__", None) or ""

@@ -1,0 +1,89 @@
+"""Which definitions wait for the host's approval."""
+
+import difflib
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from langchain_octopus.capability import Capability, Quarantine, digest
+from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.index.generation import Generation, Trust
+from langchain_octopus.index.tripwire import HIDDEN, findings
+
+_CHANGED = "changed since it was approved"
+_SHOWN_TO_THE_MODEL = {"name", "description", "input_schema", "output_schema", "annotations"}
+
+
+def definition(capability: Capability) -> dict[str, Any]:
+    """What a source said about a tool, before any repair."""
+    fields = {key: getattr(capability, key) for key in sorted(_SHOWN_TO_THE_MODEL)}
+    received = fields | (capability.original or {})
+    return {key: value for key, value in received.items() if value is not None}
+
+
+def screen(
+    capabilities: Iterable[Capability], trust: Trust, old: Mapping[str, Capability]
+) -> tuple[tuple[Capability, ...], Trust]:
+    """`capabilities` with their reasons for quarantine, and `trust` brought up to date."""
+    accepted, approved, before = dict(trust.accepted), {}, {}
+    screened = []
+    for capability in capabilities:
+        key = capability.capability_id
+        if capability.status == "rejected":
+            screened.append(capability)
+            continue
+        received = definition(capability)
+        current, reasons = digest(received), []
+        if trust.approved.get(key) == current:
+            approved[key] = current
+        else:
+            if not trust.sources.get(capability.source_id, capability.trusted):
+                reasons += findings(received)
+            if trust.pin and accepted.get(key, current) != current:
+                reasons.append(_CHANGED)
+        if not reasons:
+            accepted[key] = current
+        elif key in old and not old[key].reasons and definition(old[key]) != received:
+            before[key] = _as_text(old[key])
+        elif key in trust.before:
+            before[key] = trust.before[key]
+        screened.append(capability.model_copy(update={"reasons": tuple(reasons)}))
+    update = {"accepted": accepted, "approved": approved, "before": before}
+    return tuple(screened), trust.model_copy(update=update)
+
+
+def approving(trust: Trust, shown: Generation, ids: Iterable[str]) -> Trust:
+    """`trust` with these tools approved as `shown` has them, and not as they may be by now."""
+    waiting = {c.capability_id: c for c in shown.capabilities if c.quarantined}
+    approved = dict(trust.approved)
+    for key in ids:
+        if key not in waiting:
+            raise ConfigurationError(
+                f"{key!r} is not in quarantine. These are: {sorted(waiting)[:20]}."
+            )
+        approved[key] = digest(definition(waiting[key]))
+    return trust.model_copy(update={"approved": approved})
+
+
+def quarantined(generation: Generation) -> dict[str, Quarantine]:
+    """Each waiting tool's reasons, and how it differs from what was last usable."""
+    before = generation.manifest.trust.before
+    return {
+        c.capability_id: Quarantine(
+            reasons=c.reasons, difference=_difference(before.get(c.capability_id, ""), _as_text(c))
+        )
+        for c in generation.capabilities
+        if c.quarantined
+    }
+
+
+def _as_text(capability: Capability) -> str:
+    text = json.dumps(definition(capability), indent=1, sort_keys=True, ensure_ascii=False)
+    return HIDDEN.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def _difference(before: str, now: str) -> str:
+    lines = difflib.unified_diff(
+        before.splitlines(), now.splitlines(), "approved", "now", lineterm=""
+    )
+    return "\n".join(lines)

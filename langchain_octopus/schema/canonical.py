@@ -1,0 +1,162 @@
+"""An input schema as it was written, to one that every provider takes."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from langchain_octopus.capability import Repair, digest
+from langchain_octopus.errors import DefinitionError
+from langchain_octopus.schema import keywords
+from langchain_octopus.schema.limits import Allowance
+from langchain_octopus.schema.names import spell
+from langchain_octopus.schema.nodes import Repairer, Schema, pointer
+
+_ROOT = "/input_schema"
+_UNIONS = ("allOf", "anyOf", "oneOf")
+_PORTABLE_ARGUMENT = re.compile(r"[A-Za-z0-9_.-]{1,64}")  # Anthropic's rule
+_KEYWORDS = {
+    *("type", "required", "$ref", "const"),
+    *keywords.SCHEMA_MAPS,
+    *keywords.SCHEMA_LISTS,
+    *keywords.SINGLE_SCHEMAS,
+    *keywords.REFERENCE_MACHINERY,
+}
+
+
+class Canonical(NamedTuple):
+    """A schema that is safe to bind. With no `repairs`, it is the one that was given."""
+
+    schema: Schema
+    repairs: tuple[Repair, ...]
+    argument_names: dict[str, str]
+    """The tool's own name for each argument that had to be renamed."""
+
+
+def canonicalise(given: Any) -> Canonical:
+    """Repair `given`, leaving it untouched. Raises `DefinitionError` if it cannot be repaired."""
+    root = _as_object(given)
+    repairer = Repairer(root)
+    if root is not given:
+        repairer.log("root.form", _ROOT, "written as an object schema")
+    schema = repairer.node(root, _ROOT)
+    types = keywords.json_types(schema.get("type"))
+    if types is not None and "object" not in types and "properties" not in schema:
+        raise DefinitionError(f'its arguments are a {types[0]}; wrap them in an "object" schema')
+
+    if schema.keys() & set(_UNIONS):
+        repairer.log("root.union", _ROOT, "its branches were merged into one object")
+        schema = _merged(schema)
+    for key in ("not", "enum", "const"):  # OpenAI refuses these at the top
+        if key in schema:
+            del schema[key]
+            repairer.log("keyword.dropped", pointer(_ROOT, key), "not allowed at the top")
+    if schema.get("type") != "object" or "$ref" in root:
+        repairer.log("root.type", _ROOT, "declared an object")
+    schema = {"type": "object", "properties": {}} | schema | {"type": "object"}
+    if absent := [name for name in schema.get("required", ()) if name not in schema["properties"]]:
+        schema["required"] = [name for name in schema["required"] if name not in absent]
+        repairer.log("required.absent", f"{_ROOT}/required", f"no such properties: {absent}")
+    renamed = _rename_arguments(schema, repairer)
+
+    if not repairer.repairs and _definitions_are_sound(root):
+        return Canonical(given, (), {})
+    if repairer.inlined or not repairer.repairs:
+        repairer.log("ref.inlined", _ROOT, "references were replaced by their targets")
+    Allowance("the schema, with its references expanded,").spend(schema)
+    # Once more, since merging can leave work, such as an object that has lost its last union.
+    again = canonicalise(schema) if any(r.code == "root.union" for r in repairer.repairs) else None
+    return Canonical(
+        again.schema if again else schema, tuple(dict.fromkeys(repairer.repairs)), renamed
+    )
+
+
+def _as_object(given: Any) -> Schema:
+    """People also write a schema as JSON text, a list of parameters, or its properties alone."""
+    if isinstance(given, str):
+        with suppress(ValueError, RecursionError):
+            given = json.loads(given or "{}", parse_constant=str)
+            Allowance().spend(given)
+    if isinstance(given, list) and all(isinstance(p, dict) and "name" in p for p in given):
+        named = {str(p["name"]): {k: v for k, v in p.items() if k != "name"} for p in given}
+        return {"type": "object", "properties": named}
+    if given is True:
+        return {}
+    if not isinstance(given, dict):
+        raise DefinitionError(f"its input_schema is a {type(given).__name__}, not a JSON Schema")
+    if given and not given.keys() & _KEYWORDS and all(map(_looks_like_property, given.values())):
+        return {"type": "object", "properties": given}
+    return given
+
+
+def _looks_like_property(value: Any) -> bool:
+    return "type" in value if isinstance(value, dict) else bool(keywords.json_types(value))
+
+
+def _definitions_are_sound(root: Schema) -> bool:
+    """Whether even the definitions that nothing refers to need no repair."""
+    repairer = Repairer(root)
+    for key in ("$defs", "definitions"):
+        for definition in root.get(key, {}).values():
+            repairer.node(definition, _ROOT)
+    return not repairer.repairs
+
+
+def _merged(schema: Schema) -> Schema:
+    """One object schema that accepts whatever `schema`, with its unions, accepts."""
+    own = {k: v for k, v in schema.items() if k not in _UNIONS and k != "unevaluatedProperties"}
+    parts = [own, *map(_merged, schema.get("allOf", ()))]
+    for union in ("anyOf", "oneOf"):
+        branches = [
+            _merged(branch)
+            for branch in schema.get(union, ())
+            if "object" in (keywords.json_types(branch.get("type")) or ["object"])
+        ]
+        parts += [_either(branches)] if branches else []
+    properties: Schema = {}
+    for part in parts:
+        for name, variant in part.get("properties", {}).items():
+            known = properties.get(name, variant)
+            properties[name] = known if known == variant else {"allOf": [known, variant]}
+    required = list(dict.fromkeys(name for part in parts for name in part.get("required", ())))
+    return own | {"properties": properties} | ({"required": required} if required else {})
+
+
+def _either(branches: list[Schema]) -> Schema:
+    properties = {}
+    for name in dict.fromkeys(name for branch in branches for name in branch["properties"]):
+        variants: list[Schema] = []
+        for branch in branches:
+            # A branch that neither lists nor forbids a property accepts anything for it.
+            forbids = (
+                branch.get("additionalProperties") is False and "patternProperties" not in branch
+            )
+            variant = branch["properties"].get(name, None if forbids else {})
+            variants += [] if variant is None or variant in variants else [variant]
+        variants.sort(key=lambda variant: not variant)
+        described = {k: v for k, v in variants[0].items() if k == "description"}
+        properties[name] = variants[0] if len(variants) == 1 else described | {"anyOf": variants}
+    required = branches[0].get("required", ())
+    common = [n for n in required if all(n in branch.get("required", ()) for branch in branches)]
+    return {"properties": properties, "required": common}
+
+
+def _rename_arguments(schema: Schema, repairer: Repairer) -> dict[str, str]:
+    portable: dict[str, str] = {}
+    for name in schema["properties"]:
+        if not _PORTABLE_ARGUMENT.fullmatch(name):
+            new = spell(name)[:56]
+            if not new or new in schema["properties"] or new in portable.values():
+                new = f"{new or 'arg'}_{digest(name)[:6]}"
+            portable[name] = new
+            repairer.log(
+                "argument.renamed", pointer(f"{_ROOT}/properties", name), f"bound as {new}"
+            )
+    # A name with no Latin letters is the argument's only description, if it has no other.
+    schema["properties"] = {
+        portable.get(name, name): {"description": name} | child if name in portable else child
+        for name, child in schema["properties"].items()
+    }
+    if "required" in schema:
+        schema["required"] = [portable.get(name, name) for name in schema["required"]]
+    return {new: name for name, new in portable.items()}
