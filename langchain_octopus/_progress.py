@@ -15,11 +15,13 @@ _LOG_EVERY_SECONDS = 5
 def track(steps: Sequence[T], description: str) -> Iterator[T]:
     """Yield `steps`, showing how far along they are."""
     from rich.console import Console
-    from rich.progress import track as bar
+    from rich.progress import Progress
 
     console = Console(stderr=True)
     if len(steps) > 1 and console.is_terminal:
-        yield from bar(steps, description, console=console, transient=True)
+        # Left to itself, rich would send the host's own stdout to stderr while the bar shows.
+        with Progress(console=console, transient=True, redirect_stdout=False) as bar:
+            yield from bar.track(steps, description=description)
         return
     logged = time.monotonic()
     for done, step in enumerate(steps):

@@ -5,8 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
+from langchain_octopus._progress import track
 from langchain_octopus.capability import Capability
+from langchain_octopus.embeddings.base import Vectors
 from langchain_octopus.errors import FormatVersionError, StorageError
 from langchain_octopus.index.generation import FORMAT_VERSION, Generation, Manifest
 
@@ -14,7 +17,8 @@ _PAGE = 1000
 _MANIFEST_ROW = "manifest"
 
 # Search is exact and in memory, so Chroma's graph is never walked: build the cheapest one.
-_CONFIGURATION = {"hnsw": {"ef_construction": 4, "max_neighbors": 4}}
+_GRAPH = {"ef_construction": 4, "max_neighbors": 4}
+_NEVER_SAVED = {"sync_threshold": 10**7}
 
 
 class DamagedIndexError(StorageError):
@@ -59,20 +63,28 @@ class EmbeddedChroma:
         return Collection(self._api, model, embedding_function=None)
 
 
-def write_collection(client: Any, name: str, generation: Generation) -> Any:
-    """Store `generation` in a new collection."""
+def write_collection(client: Any, name: str, generation: Generation, *, save_graph: bool) -> Any:
+    """Store `generation` in a new collection.
+
+    A server never deletes a collection's graph files. Without `save_graph` they stay at their
+    initial size, and the vectors stay in Chroma's log, whose space it does reuse.
+    """
     collection = client.create_collection(
         name,
         embedding_function=None,
-        configuration=_CONFIGURATION,
-        metadata={"version": FORMAT_VERSION, "tools": len(generation.capabilities)},
+        configuration={"hnsw": _GRAPH if save_graph else _GRAPH | _NEVER_SAVED},
+        metadata={
+            "version": FORMAT_VERSION,
+            "tools": len(generation.capabilities),
+            "checksum": _checksum(generation.vectors),
+        },
     )
     collection.add(
         ids=[_MANIFEST_ROW],
         embeddings=[generation.manifest.model.probe],
         metadatas=[{"json": generation.manifest.model_dump_json()}],
     )
-    for start in range(0, len(generation.capabilities), _PAGE):
+    for start in track(range(0, len(generation.capabilities), _PAGE), "Writing the index"):
         page = generation.capabilities[start : start + _PAGE]
         collection.add(
             ids=[str(start + offset) for offset in range(len(page))],
@@ -87,8 +99,24 @@ def read_collection(collection: Any) -> Generation:
     """The generation in `collection`."""
     metadata = collection.metadata or {}
     FormatVersionError.check("The index", metadata.get("version"), FORMAT_VERSION)
+    try:
+        generation = _generation(collection, metadata["tools"])
+    except (ValidationError, KeyError) as error:
+        raise DamagedIndexError("The index has bad rows. Build it again with create().") from error
+    # Chroma reads a damaged vector file without complaint.
+    found = _checksum(generation.vectors)
+    if not abs(found - metadata.get("checksum", found)) < 0.5:
+        raise DamagedIndexError("The index has lost vectors. Build it again with create().")
+    return generation
+
+
+def _checksum(vectors: Vectors) -> float:
+    """A lost unit vector moves it by 1 or more, and rounding in transit by far less."""
+    return float(np.abs(vectors).sum(dtype=np.float64))
+
+
+def _generation(collection: Any, count: int) -> Generation:
     manifest = Manifest.model_validate_json(_rows(collection, [_MANIFEST_ROW])[0][0])
-    count = metadata["tools"]
     capabilities = []
     vectors = np.empty((count, len(manifest.model.probe)), dtype=np.float32)
     for start in range(0, count, _PAGE):

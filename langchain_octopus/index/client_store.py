@@ -5,7 +5,10 @@ renames it to the next generation's name, which only one writer can do.
 """
 
 import re
+import threading
+import time
 import uuid
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +16,9 @@ from langchain_octopus.errors import StorageError
 from langchain_octopus.index.chroma import read_collection, write_collection
 from langchain_octopus.index.generation import Generation
 from langchain_octopus.index.store import GenerationStore, Head
+
+_POLL_SECONDS = 1.0
+_OVERDUE_SECONDS = 30.0
 
 
 class ClientStore(GenerationStore):
@@ -23,6 +29,24 @@ class ClientStore(GenerationStore):
         self._client = client
         self._prefix = prefix
         self._name = re.compile(rf"{prefix}-(\d+)(-draft-\w+)?")
+        self._overdue: tuple[Future[Head | None], float] | None = None
+
+    def poll(self) -> Head | None:
+        # Chroma's HTTP client has no timeout, so a server that hangs would hang every selection.
+        overdue = self._overdue
+        if overdue is None or overdue[0].done() or time.monotonic() > overdue[1]:
+            answer: Future[Head | None] = Future()
+            threading.Thread(target=self._answer, args=(answer,), daemon=True).start()
+            with suppress(TimeoutError):
+                return answer.result(_POLL_SECONDS)
+            self._overdue = answer, time.monotonic() + _OVERDUE_SECONDS
+        raise StorageError(f"The index {self.location} does not answer. Check the server.")
+
+    def _answer(self, answer: Future[Head | None]) -> None:
+        try:
+            answer.set_result(self.head())
+        except Exception as error:
+            answer.set_exception(error)
 
     def _collections(self) -> list[tuple[Head, bool, Any]]:
         """Each of our collections, and whether it is still a draft."""
@@ -48,7 +72,7 @@ class ClientStore(GenerationStore):
         name = f"{self._prefix}-{number}"
         draft = f"{name}-draft-{uuid.uuid4().hex}"
         try:
-            collection = write_collection(self._client, draft, generation)
+            collection = write_collection(self._client, draft, generation, save_graph=False)
             collection.modify(name=name)
         except Exception:
             self._delete(draft)

@@ -10,7 +10,7 @@ import re
 import shutil
 import tempfile
 import uuid
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -60,9 +60,7 @@ class FolderStore(GenerationStore):
                 # Removal begins only after the pointer has moved, so this proves the copy whole.
                 if self._head() != head:
                     raise FileNotFoundError(head.key)
-                with closing(EmbeddedChroma(copy)) as chroma:
-                    (collection,) = chroma.list_collections()
-                    return read_collection(collection)
+                return _open(copy)
             except (FormatVersionError, PermissionError):
                 raise
             except Exception as error:
@@ -91,20 +89,40 @@ class FolderStore(GenerationStore):
     def _write(self, head: Head, generation: Generation) -> None:
         directory = self.folder / head.key
         with closing(EmbeddedChroma(directory)) as chroma:
-            write_collection(chroma, "octopus", generation)
+            write_collection(chroma, "octopus", generation, save_graph=True)
+        # Chroma does not report every failed write, and the old generation is about to go.
+        _open(directory)
         pointer = directory / self._pointer.name
         pointer.write_text(json.dumps({"version": FORMAT_VERSION, "generation": head.key}))
-        for path in directory.rglob("*"):
-            if path.is_file():
-                with path.open("r+b") as file:
-                    os.fsync(file.fileno())
+        for path in (*directory.rglob("*"), directory, self.folder):
+            _flush(path)
         pointer.replace(self._pointer)
+        _flush(self.folder)  # or a power cut could keep the old pointer and lose its directory
 
     def _sweep(self) -> None:
         current = self._head()
         for path in self.folder.iterdir():
             if _DIRECTORY.fullmatch(path.name) and (current is None or path.name != current.key):
                 shutil.rmtree(path, ignore_errors=True)
+
+
+def _open(directory: Path) -> Generation:
+    with closing(EmbeddedChroma(directory)) as chroma:
+        (collection,) = chroma.list_collections()
+        return read_collection(collection)
+
+
+def _flush(path: Path) -> None:
+    if path.is_file():
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
+        return
+    with suppress(OSError):  # Windows and some network file systems cannot flush a directory
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _copy(source: Path, target: Path) -> None:

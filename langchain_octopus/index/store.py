@@ -30,6 +30,10 @@ class GenerationStore(ABC):
         with self._translating("read"):
             return self._head()
 
+    def poll(self) -> Head | None:
+        """`head`, for a caller that can do without the answer and must not be kept waiting."""
+        return self.head()
+
     def read(self) -> tuple[Head, Generation] | None:
         """The published generation, whole."""
         for _ in range(_READ_ATTEMPTS):

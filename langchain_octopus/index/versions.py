@@ -1,7 +1,9 @@
 """Following the published generation, and replacing it."""
 
 import logging
+import math
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -24,6 +26,8 @@ from langchain_octopus.index.store import GenerationStore, Head
 logger = logging.getLogger(__name__)
 
 Mode = Literal["update", "create", "create_or_update", "rebuild"]
+
+_DAMAGED_RETRY_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class Versions:
         self._shared = shared
         self._loading = threading.Lock()
         self._current: tuple[Head, Snapshot] | None = None
-        self._unusable: Head | None = None
+        self._unusable: tuple[Head | None, float] = None, 0
         self._last_warning = ""
 
     def snapshot(self, *, refresh: bool = True) -> Snapshot:
@@ -72,7 +76,8 @@ class Versions:
     def base(self, mode: Mode) -> Base:
         """Where a change of this kind starts, if it may be made at all."""
         head, generation = self._store.head(), None
-        if self._current is not None and self._current[0] == head:
+        # create() reads the store itself, so that it notices damage and repairs it.
+        if mode != "create" and self._current is not None and self._current[0] == head:
             generation = self._current[1].generation
         else:
             try:
@@ -107,8 +112,9 @@ class Versions:
         return report
 
     def _refresh(self, loaded: Head) -> None:
-        head = self._store.head()
-        if head in (loaded, self._unusable) and head is not None:
+        head = self._store.poll()
+        unusable, until = self._unusable
+        if head == loaded or (head == unusable and time.monotonic() < until):
             return
         # While one thread loads the new generation, the others serve the old.
         if self._loading.acquire(blocking=False):
@@ -116,7 +122,10 @@ class Versions:
                 if self._current is not None and self._current[0] != head:
                     self._current = self._load()
             except (ModelMismatchError, FormatVersionError):
-                self._unusable = head
+                self._unusable = head, math.inf
+                raise
+            except DamagedIndexError:  # not for ever: it may be a copy that is still arriving
+                self._unusable = head, time.monotonic() + _DAMAGED_RETRY_SECONDS
                 raise
             finally:
                 self._loading.release()

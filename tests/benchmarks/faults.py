@@ -1,0 +1,201 @@
+"""Kill the updater, fail its writes and race it: `python -m tests.benchmarks.faults`.
+
+Storage is what is tested, so the vectors are a hash of the text. Every tool of a source carries
+that source's edition, which lets a reader tell a whole generation from a mixed one.
+"""
+
+import asyncio
+import multiprocessing
+import os
+import random
+import resource
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from langchain_core.embeddings import DeterministicFakeEmbedding
+
+from langchain_octopus import CapabilityDiscoveryResult, OctopusIndex
+from langchain_octopus.errors import ConcurrentUpdateError, StorageError
+from langchain_octopus.index import client_store
+from langchain_octopus.index.folder_store import FolderStore
+from tests.support.services import chroma_client
+
+
+class Depot:
+    def __init__(self, name, edition, size):
+        self.name, self.edition, self.size = name, edition, size
+
+    async def discover(self):
+        tools = [
+            {"name": f"count_{self.name}_{shelf}", "description": f"Edition {self.edition}"}
+            for shelf in range(self.size)
+        ]
+        return CapabilityDiscoveryResult(tools, [self.name])
+
+
+def open_index(place, *sources, port=None):
+    client = chroma_client(port) if port else None
+    model = DeterministicFakeEmbedding(size=32)
+    return OctopusIndex(sources, place, embedding_provider=model, client=client)
+
+
+def editions(index, size):
+    """Each source's edition. It fails unless every source is whole and of one edition."""
+    snapshot = index.snapshot()
+    counts = Counter((c.source_id, int(c.description.split()[1])) for c in snapshot.capabilities)
+    assert set(counts.values()) == {size}, counts
+    assert len(dict(counts.keys())) == len(counts), counts
+    np.testing.assert_allclose(np.linalg.norm(snapshot.generation.vectors, axis=1), 1, atol=1e-4)
+    return dict(counts.keys())
+
+
+def processes():
+    """Children fork from a process that has done the imports, and has started no thread."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["tests.benchmarks.faults", "chromadb.api.rust"])
+    return context
+
+
+def disk_use(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def _create(folder, size, port=None):
+    asyncio.run(open_index(folder, Depot("main", 0, size), port=port).create())
+
+
+def _update(folder, edition, size, pipe, file_limit=None):
+    """Says when its write begins, and how it ended."""
+    publish = FolderStore.publish
+
+    def announced(*arguments, **options):
+        if file_limit is not None:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
+        pipe.send("writing")
+        return publish(*arguments, **options)
+
+    FolderStore.publish = announced
+    try:
+        asyncio.run(open_index(folder, Depot("main", edition, size)).update())
+        pipe.send("published")
+    except StorageError:
+        pipe.send("refused")
+
+
+def _start_update(folder, edition, size, file_limit=None):
+    ours, theirs = processes().Pipe()
+    process = processes().Process(target=_update, args=(folder, edition, size, theirs, file_limit))
+    process.start()
+    theirs.close()
+    assert ours.recv() == "writing"
+    return process, ours
+
+
+def kill(folder, *, times, size, seed=0):
+    """SIGKILL at random moments of the write, from its start to a little past its usual end."""
+    _create(folder, size)
+    process, pipe = _start_update(folder, 1, size)
+    began = time.monotonic()
+    assert pipe.recv() == "published"
+    window, one_generation = time.monotonic() - began, disk_use(folder)
+    process.join()
+    moments, outcomes, current, peak = random.Random(seed), Counter(), 1, 0
+    for edition in range(2, times + 2):
+        process, _ = _start_update(folder, edition, size)
+        time.sleep(moments.uniform(0, 1.1 * window))
+        process.kill()
+        process.join()
+        found = editions(open_index(folder), size)["main"]
+        assert found in (current, edition)
+        outcomes["new" if found == edition else "old"] += 1
+        outcomes["left a partial directory"] += len(list(folder.glob("octopus-*"))) > 1
+        current, peak = found, max(peak, disk_use(folder) / one_generation)
+        assert peak < 3
+    _create(folder, size)
+    assert len(list(folder.glob("octopus-*"))) == 1
+    return {**outcomes, "peak disk, in generations": round(peak, 2)}
+
+
+def fail_writes(folder, *, times, size):
+    """Limit the size of a file, from nothing up to a little more than an update needs."""
+    _create(folder, size)
+    largest = max(path.stat().st_size for path in folder.rglob("*"))
+    outcomes, current = Counter(), 0
+    for edition, limit in enumerate(np.linspace(0, 1.2 * largest, times), 1):
+        process, pipe = _start_update(folder, edition, size, int(limit))
+        outcome = pipe.recv()
+        process.join()
+        current = edition if outcome == "published" else current
+        assert editions(open_index(folder), size) == {"main": current}
+        assert len(list(folder.glob("octopus-*"))) == 1
+        outcomes[outcome] += 1
+    assert outcomes["refused"]
+    return dict(outcomes)
+
+
+def _write(folder, port, size, name, rounds, start):
+    told_to_retry = 0
+    start.wait(120)
+    for edition in range(1, rounds + 1):
+        index, report = open_index(folder, Depot(name, edition, size), port=port), None
+        while report is None:
+            with suppress(ConcurrentUpdateError):
+                report = asyncio.run(index.update())
+            told_to_retry += report is None
+        assert editions(open_index(folder, port=port), size)[name] == edition
+    return told_to_retry
+
+
+def _read(folder, port, size, start, done):
+    client_store._POLL_SECONDS = 60  # a busy machine must not pass for a stale reader
+    running, seen, reads = open_index(folder, port=port), {}, 0
+    start.wait(120)
+    while True:
+        last = done.wait(0.05)
+        for index in (running, open_index(folder, port=port)):
+            found = editions(index, size)
+            assert all(found[name] >= edition for name, edition in seen.items()), (seen, found)
+            reads += 1
+        seen = editions(running, size)
+        if last:
+            return reads, seen
+
+
+def race(folder, *, writers, readers, rounds, size, port=None):
+    """Each writer updates a source of its own, so any update that is lost shows."""
+    _create(folder, size, port)
+    names, place = [f"depot{number}" for number in range(writers)], (folder, port, size)
+    with (
+        processes().Manager() as manager,
+        ProcessPoolExecutor(writers + readers, processes()) as pool,
+    ):
+        start, done = manager.Barrier(writers + readers), manager.Event()
+        reading = [pool.submit(_read, *place, start, done) for _ in range(readers)]
+        writing = [pool.submit(_write, *place, name, rounds, start) for name in names]
+        try:
+            told_to_retry = sum(writer.result() for writer in writing)
+        finally:
+            done.set()
+        reads, last_seen = zip(*(reader.result() for reader in reading), strict=True)
+    assert all(seen == {"main": 0} | dict.fromkeys(names, rounds) for seen in last_seen), last_seen
+    assert port or len(list(folder.glob("octopus-*"))) == 1
+    return {"updates": writers * rounds, "told to retry": told_to_retry, "reads": sum(reads)}
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["TMPDIR"] = scratch
+        # Past 1,000 rows Chroma writes its vector files too.
+        print("kills:", kill(Path(scratch, "kill"), times=50, size=1100), flush=True)
+        print("failed writes:", fail_writes(Path(scratch, "fail"), times=12, size=1100), flush=True)
+        print("race:", race(Path(scratch, "race"), writers=4, readers=4, rounds=5, size=50))
+    print("The index always opened whole, no reader erred, and no update was lost.")
+
+
+if __name__ == "__main__":
+    main()
