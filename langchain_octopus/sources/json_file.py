@@ -76,7 +76,7 @@ def _documents(path: Path) -> list[tuple[str, Any]]:
     lines = [(n, line.strip()) for n, line in numbered if not _COMMENT_LINE.fullmatch(line)]
     if not lines:
         raise ConfigurationError(f"{path} is empty. To list no tools, write [].")
-    if path.suffix.lower() in _LINE_SUFFIXES or (
+    if (path.suffix.lower() in _LINE_SUFFIXES and lines[0][1][0] != "[") or (
         len(lines) > 1 and lines[1][1][0] == "{" and _TWO_OBJECT_LINES.fullmatch(lines[0][1] + "{")
     ):
         return [
