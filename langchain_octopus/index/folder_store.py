@@ -92,6 +92,7 @@ class FolderStore(GenerationStore):
             write_collection(chroma, "octopus", generation, save_graph=True)
         # Chroma does not report every failed write, and the old generation is about to go.
         _open(directory)
+        _blank_unused(directory)
         pointer = directory / self._pointer.name
         pointer.write_text(json.dumps({"version": FORMAT_VERSION, "generation": head.key}))
         for path in (*directory.rglob("*"), directory, self.folder):
@@ -110,6 +111,16 @@ def _open(directory: Path) -> Generation:
     with closing(EmbeddedChroma(directory)) as chroma:
         (collection,) = chroma.list_collections()
         return read_collection(collection)
+
+
+def _blank_unused(directory: Path) -> None:
+    """Chroma fills these files with uninitialised memory, which may hold the host's secrets."""
+    for lengths in directory.glob("*/length.bin"):  # only the cosine distance uses them
+        unused = [lengths]
+        if not lengths.with_name("index_metadata.pickle").exists():  # the graph was never saved
+            unused += lengths.parent.glob("data_level0.bin")
+        for path in unused:
+            path.write_bytes(bytes(path.stat().st_size))
 
 
 def _flush(path: Path) -> None:

@@ -297,6 +297,12 @@ async def test_damage_is_named_and_a_running_index_serves_and_repairs(
     assert ids(load(tmp_path)) == ALL
 
 
+def test_none_of_the_writers_memory_is_stored(index, tmp_path):
+    unused = [*tmp_path.rglob("data_level0.bin"), *tmp_path.rglob("length.bin")]
+
+    assert [any(path.read_bytes()) for path in unused] == [False, False]
+
+
 def test_lost_vectors_are_noticed(from_tools, load, tmp_path):
     model = DeterministicFakeEmbedding(size=8)
     from_tools([{"name": f"tool_{n}"} for n in range(1100)], tmp_path, embedding_provider=model)
