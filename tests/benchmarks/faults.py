@@ -57,7 +57,9 @@ def editions(index, size):
 def processes():
     """Children fork from a process that has done the imports, and has started no thread."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["tests.benchmarks.faults", "chromadb.api.rust"])
+    context.set_forkserver_preload(
+        ["langchain_octopus.index", "tests.support.services", "chromadb.api.rust"]
+    )
     return context
 
 
