@@ -15,6 +15,10 @@ from langchain_octopus.schema.nodes import Repairer, Schema, pointer
 _ROOT = "/input_schema"
 _UNIONS = ("allOf", "anyOf", "oneOf")
 _PORTABLE_ARGUMENT = re.compile(r"[A-Za-z0-9_.-]{1,64}")  # Anthropic's rule
+_DEPEND_ON_NAMES = (
+    *("propertyNames", "dependentRequired", "dependentSchemas", "dependencies"),
+    *("if", "then", "else", "unevaluatedProperties"),
+)
 _KEYWORDS = {
     *("type", "required", "$ref", "const"),
     *keywords.SCHEMA_MAPS,
@@ -59,16 +63,15 @@ def canonicalise(given: Any) -> Canonical:
         repairer.log("required.absent", f"{_ROOT}/required", f"no such properties: {absent}")
     renamed = _rename_arguments(schema, repairer)
 
-    if not repairer.repairs and _definitions_are_sound(root):
+    if not repairer.repairs and repairer.references_may_stay():
         return Canonical(given, (), {})
     if repairer.inlined or not repairer.repairs:
         repairer.log("ref.inlined", _ROOT, "references were replaced by their targets")
     Allowance("the schema, with its references expanded,").spend(schema)
-    # Once more, since merging can leave work, such as an object that has lost its last union.
-    again = canonicalise(schema) if any(r.code == "root.union" for r in repairer.repairs) else None
-    return Canonical(
-        again.schema if again else schema, tuple(dict.fromkeys(repairer.repairs)), renamed
-    )
+    # A repair can leave work, such as an object that has lost its last union.
+    again = canonicalise(schema)
+    repairs = tuple(dict.fromkeys([*repairer.repairs, *again.repairs]))
+    return Canonical(again.schema, repairs, renamed)
 
 
 def _as_object(given: Any) -> Schema:
@@ -76,7 +79,7 @@ def _as_object(given: Any) -> Schema:
     if isinstance(given, str):
         with suppress(ValueError, RecursionError):
             given = json.loads(given or "{}", parse_constant=str)
-            Allowance().spend(given)
+        Allowance().spend(given)
     if isinstance(given, list) and all(isinstance(p, dict) and "name" in p for p in given):
         named = {str(p["name"]): {k: v for k, v in p.items() if k != "name"} for p in given}
         return {"type": "object", "properties": named}
@@ -91,15 +94,6 @@ def _as_object(given: Any) -> Schema:
 
 def _looks_like_property(value: Any) -> bool:
     return "type" in value if isinstance(value, dict) else bool(keywords.json_types(value))
-
-
-def _definitions_are_sound(root: Schema) -> bool:
-    """Whether even the definitions that nothing refers to need no repair."""
-    repairer = Repairer(root)
-    for key in ("$defs", "definitions"):
-        for definition in root.get(key, {}).values():
-            repairer.node(definition, _ROOT)
-    return not repairer.repairs
 
 
 def _merged(schema: Schema) -> Schema:
@@ -143,15 +137,20 @@ def _either(branches: list[Schema]) -> Schema:
 
 def _rename_arguments(schema: Schema, repairer: Repairer) -> dict[str, str]:
     portable: dict[str, str] = {}
+    taken = set(schema["properties"])
     for name in schema["properties"]:
         if not _PORTABLE_ARGUMENT.fullmatch(name):
             new = spell(name)[:56]
-            if not new or new in schema["properties"] or new in portable.values():
+            if not new or new in taken:
                 new = f"{new or 'arg'}_{digest(name)[:6]}"
             portable[name] = new
+            taken.add(new)
             repairer.log(
                 "argument.renamed", pointer(f"{_ROOT}/properties", name), f"bound as {new}"
             )
+    for key in _DEPEND_ON_NAMES:
+        if portable and schema.pop(key, None) is not None:
+            repairer.log("keyword.dropped", pointer(_ROOT, key), "an argument was renamed")
     # A name with no Latin letters is the argument's only description, if it has no other.
     schema["properties"] = {
         portable.get(name, name): {"description": name} | child if name in portable else child

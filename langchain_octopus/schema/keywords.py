@@ -22,12 +22,13 @@ _SPELLINGS = {
     "object": "object dict dictionary map hashmap",
     "null": "null none nonetype",
 }
+_LONGEST_TYPE = 200  # longer text is prose, on which the patterns below take quadratic time
 _TYPES = {word: name for name, words in _SPELLINGS.items() for word in words.split()}
 
 
 def json_types(written: Any) -> list[str] | None:
     """The JSON types that `written` means, or `None` if it limits nothing that we can tell."""
-    if isinstance(written, str):
+    if isinstance(written, str) and len(written) <= _LONGEST_TYPE:
         written = re.sub(r"^Optional\[(.*)\]$", r"\1|null", written.strip())
         written = re.sub(r"[\[<].*[\]>]|,\s*optional$", "", written.replace("[]", " array"))
         written = [part.split()[-1] for part in re.split(r"\|| or ", written) if part.strip()]
@@ -50,7 +51,7 @@ def _is_number(value: Any) -> bool:
 
 
 def _is_count(value: Any) -> bool:
-    return _is_number(value) and value >= 0 and value == int(value)
+    return _is_number(value) and value >= 0 and value % 1 == 0
 
 
 def _is_name_lists(value: Any) -> bool:

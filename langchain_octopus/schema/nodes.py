@@ -1,5 +1,6 @@
 """Repairs a schema node by node. Where form cannot be kept, it accepts more, never less."""
 
+import re
 from typing import Any
 from urllib.parse import unquote
 
@@ -12,6 +13,8 @@ Schema = dict[str, Any]
 
 _COMBINATORS = ("anyOf", "oneOf", "allOf", "not", "if", "then", "else", "dependentSchemas")
 _MAY_BE_BOOLEAN = ("additionalProperties", "additionalItems", "unevaluated")
+# LangChain unescapes nothing, and reads a number as a position in a list.
+_PLAIN_REFERENCE = re.compile(r"#(/(?!\d+(/|$))[^/~%]+)+")
 
 
 def pointer(path: str, key: object) -> str:
@@ -28,11 +31,22 @@ class Repairer:
         self._root = root
         self._following: list[Any] = [root]
         self._loosened = 0
+        self._definitions: dict[int, Any] = {}
+        self._has_odd_reference = False
         self._allowance = Allowance("the schema, with its references expanded,")
 
     def log(self, code: str, path: str, detail: str, *, loosens: bool = False) -> None:
         self.repairs.append(Repair(code=code, path=path, detail=detail))
         self._loosened += loosens
+
+    def references_may_stay(self) -> bool:
+        """Whether LangChain can follow them, and even unused definitions need no repair."""
+        trial = Repairer(self._root)
+        for definitions in self._definitions.values():
+            for definition in definitions.values():
+                trial.node(definition, "")
+        nested = trial._definitions.keys() - self._definitions.keys()
+        return not (trial.repairs or nested or self._has_odd_reference or trial._has_odd_reference)
 
     def node(self, given: Any, path: str, depth: int = 0, *, partial: bool = False) -> Schema:
         """The repaired `given`. A `partial` one, such as a union's branch, adds to its parent."""
@@ -81,6 +95,7 @@ class Repairer:
             kind = {"type": target["type"]} if "type" in target else {}
             return self.node(kind | beside, path, depth, partial=True)
         self.inlined = True
+        self._has_odd_reference |= not _PLAIN_REFERENCE.fullmatch(reference)
         self._following.append(target)
         inner = self.node(target, f"/input_schema{reference[1:]}", depth + 1, partial=partial)
         self._following.pop()
@@ -103,8 +118,12 @@ class Repairer:
     def _modernise(self, schema: Schema, path: str) -> None:
         """Older drafts' and OpenAPI's ways of saying things."""
         for key in keywords.REFERENCE_MACHINERY:
-            if key in schema and not _is_harmless(key, schema.pop(key)):
+            if key not in schema:
+                continue
+            if not _is_harmless(key, value := schema.pop(key)):
                 self.log("keyword.dropped", pointer(path, key), "its value is not valid")
+            elif isinstance(value, dict):
+                self._definitions[id(value)] = value
         for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
             if isinstance(schema.get(exclusive), bool):
                 if schema.pop(exclusive) and bound in schema:
@@ -195,7 +214,7 @@ class Repairer:
 def _is_harmless(key: str, value: Any) -> bool:
     """Whether reference machinery could stay in a schema that needs no repair."""
     if key in ("$defs", "definitions"):
-        return isinstance(value, dict)
+        return isinstance(value, dict) and "$ref" not in value
     return isinstance(value, str) and (key == "$schema" or (key == "$id" and "#" not in value))
 
 

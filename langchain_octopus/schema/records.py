@@ -66,9 +66,15 @@ def flatten(record: Mapping[str, Any] | Capability) -> dict[str, Any]:
 
 def identify(fields: Mapping[str, Any], default_source: str) -> tuple[str, str]:
     """The source id and capability id of a flattened record."""
-    source_id = str(fields.get("source_id") or fields.get("mcp_name") or default_source)
+    source_id = _as_text(fields.get("source_id") or fields.get("mcp_name") or default_source)
     name = fields.get("name") or f"unnamed-{digest(reprlib.repr(fields))[:8]}"
-    return source_id, str(fields.get("capability_id") or capability_id(source_id, str(name)))
+    identifier = fields.get("capability_id") or capability_id(source_id, _as_text(name))
+    return source_id, _as_text(identifier)
+
+
+def _as_text(value: object) -> str:
+    """No limit has been checked yet, so a container is abbreviated."""
+    return reprlib.repr(value) if isinstance(value, dict | list | tuple) else str(value)
 
 
 def read_record(record: object, default_source: str = DEFAULT_SOURCE) -> Capability:
