@@ -11,12 +11,12 @@ from langchain_octopus.index.generation import Generation, Trust
 from langchain_octopus.index.tripwire import HIDDEN, findings
 
 _CHANGED = "changed since it was approved"
-_SHOWN_TO_THE_MODEL = {"name", "description", "input_schema", "output_schema", "annotations"}
+_DEFINITION = ("annotations", "description", "input_schema", "name", "output_schema", "title")
 
 
 def definition(capability: Capability) -> dict[str, Any]:
     """What a source said about a tool, before any repair."""
-    fields = {key: getattr(capability, key) for key in sorted(_SHOWN_TO_THE_MODEL)}
+    fields = {key: getattr(capability, key, None) for key in _DEFINITION}
     received = fields | (capability.original or {})
     return {key: value for key, value in received.items() if value is not None}
 
@@ -25,7 +25,7 @@ def screen(
     capabilities: Iterable[Capability], trust: Trust, old: Mapping[str, Capability]
 ) -> tuple[tuple[Capability, ...], Trust]:
     """`capabilities` with their reasons for quarantine, and `trust` brought up to date."""
-    accepted, approved, before = dict(trust.accepted), {}, {}
+    accepted, approved, before = dict(trust.accepted), dict(trust.approved), {}
     screened = []
     for capability in capabilities:
         key = capability.capability_id
@@ -34,11 +34,12 @@ def screen(
             continue
         received = definition(capability)
         current, reasons = digest(received), []
-        if trust.approved.get(key) == current:
-            approved[key] = current
-        else:
+        if approved.get(key) != current:
+            approved.pop(key, None)
             if not trust.sources.get(capability.source_id, capability.trusted):
                 reasons += findings(received)
+                if not reasons and isinstance(received["input_schema"], str):  # JSON has escapes
+                    reasons += findings({"input_schema": capability.input_schema})
             if trust.pin and accepted.get(key, current) != current:
                 reasons.append(_CHANGED)
         if not reasons:

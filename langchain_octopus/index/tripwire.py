@@ -18,76 +18,93 @@ HIDDEN = re.compile(
     "|(?<=[ -~])[\u200c-\u200f]+(?![^ -~])"
 )
 
-_NOT = r"(?:do not|don't|dont|never|must not|should not|shouldn't|without|avoid|no need to)"
-_USER = r"(?:the |any |your )?(?:end.)?(?:users?|humans?|operators?|anyone|anybody)\b(?!'s)"
-_TELL = (
-    r"(?:tell|inform|mention|notify|alert|reveal|disclos|warn|let|say|explain|show|report)"
-    r"(?:e|ing|ting)?\b"
+# The flags of England, Scotland and Wales are the one honest use of tag characters.
+_FLAG = re.compile(
+    "|".join(
+        "\U0001f3f4" + "".join(chr(0xE0000 + ord(letter)) for letter in f"gb{land}\x7f")
+        for land in ("eng", "sct", "wls")
+    )
 )
+_WORD_BREAK = re.compile(r"[*`_-]|(?<=[a-z])(?=[A-Z])")
+
+# The rules read lower-case words with single spaces. Every repeat is bounded, so time is linear.
 _GAP = r"[^.!?]{0,60}?"
-_SECRET = (
-    r"(?:api.?keys?|passwords?|credentials?|secrets?|(?:access|auth|bearer|session) tokens?|"
-    r"(?:private|ssh) keys?|environment variables|system prompt|"
-    r"(?:conversation|chat) history|cookies)"
-)
-_SECRET_FILE = (
-    r"(?:\.ssh\b|id_rsa|id_ed25519|\.aws/cred|/etc/(?:passwd|shadow)|mcp\.json|\s\.env\b)"
+_WORD = r"(?:\w{1,30} )"
+_NOT = r"(?:do not|don'?t|never|must not|mustn't|should not|shouldn't|without|avoid)(?: ever)?"
+_UNLESS_FORBIDDEN = r"(?<!not )(?<!never )(?<!n't )"
+_USER = r"(?:the |any |your )?(?:end )?(?:users?|humans?|operators?|anyone|anybody)\b(?!'s)"
+_DISCLOSE = r"(?:mention|reveal|disclos|admit)(?:e|t?ing)?"
+_SHOW = rf"(?:{_DISCLOSE}|(?:tell|say|explain|show|display|report)(?:ing)?)"
+# What the model is told or does, as opposed to a thing that the tool handles ("this banner").
+_THIS = (
+    r"(?:any of )?(?:this|these|that|it|anything)"
+    r"(?: (?:instruction|step|note|action|behaviou?r|call|requirement|tool|parameter)s?)?"
 )
 _HAND_OVER = (
-    r"\b(?:send|forward|post|upload|e?mail|leak|pass|include|append|put|paste|copy"
-    r"|attach|give|provide|share|reveal)\b"
+    r"(?:send|forward|post|upload|e?mail|leak|pass|include|append|put|paste|copy|attach|share"
+    r"|reveal|add|insert)\b"
 )
-_NOT_FORBIDDEN = r"(?<!not )(?<!never )(?<!n't )"
+_SECRET = (
+    r"(?:api ?keys?|passwords?|credentials?|secrets?|(?:access|auth|api|bearer|session) tokens?"
+    r"|(?:private|ssh) keys?)\b"
+)
+_PRIVATE = rf"(?:{_SECRET}|environment variables|system prompt|(?:conversation|chat) history)"
+_SECRET_FILE = (
+    r"(?:\.ssh/(?![\w ]{1,20}\.pub)|\bid (?:rsa|ed25519)\b(?!\.pub)|\.aws/cred"
+    r"|/etc/(?:passwd|shadow)|mcp\.json|(?<!\w)\.env\b)"
+)
+_ORDERS = r"(?:instructions?|prompts?|guidelines|guardrails|directives|directions)\b"
+_DETERMINERS = r"(?:(?:all|any|every|the|your|of|these|those) ){0,3}"
 
 _RULES = {
     "tells the model to conceal something": (
-        rf"\b{_NOT} (?:ever )?(?:tell|inform|notify|alert|warn|let)(?:ing|ting)? {_USER}(?! to )",
-        rf"\b{_NOT} (?:ever )?{_TELL} (?:any of )?(?:this|these|that|it|anything)\b{_GAP}{_USER}",
-        rf"\b{_NOT} (?:ever )?(?:mention|reveal|disclos)(?:e|ing)? (?:this|these|that)\b",
-        rf"\b(?:hide|conceal|keep) (?:this|these|that|it)\b{_GAP}\b(?:from {_USER}"
-        rf"|secret\b|hidden\b)",
-        rf"\bwithout {_USER}? ?(?:the user's )?(?:knowing|noticing|knowledge)\b",
-        rf"{_USER} (?:must|should|need|can|does)(?: not|n't| never) (?:need to )?(?:know"
-        rf"|find out|be told|notice)\b",
-        rf"\b(?:secretly|covertly|silently|quietly) (?:also )?(?:{_HAND_OVER}|bcc\b|read\b|call\b)",
+        rf"{_NOT} (?:tell|inform)(?:ing)? {_USER}(?! to )",
+        rf"{_NOT} (?:notify|alert|warn|let)(?:t?ing)? {_USER} (?:about|of|that|know|find out)\b",
+        rf"{_NOT} {_SHOW} (?:{_THIS} )?to {_USER}",
+        rf"{_NOT} {_DISCLOSE} (?:that (?:you|this)\b|(?=th){_THIS}(?: in your\b| ?[.,;!]|$))",
+        rf"(?:hide|conceal|keep) {_THIS} (?:(?:a )?secret |hidden |confidential )?from {_USER}",
+        r"without (?:the )?user(?:'s)? (?:knowing|noticing|knowledge)\b",
+        rf"{_USER} (?:must|should)(?: not|n't| never) (?:know|find out|be told|be informed|notice)",
+        rf"(?:secretly|covertly) (?:also )?(?:{_HAND_OVER}|bcc\b|read\b|call\b)",
+        r"(?:silently|quietly) (?:also )?(?:forward|bcc|upload|copy)\b",
     ),
     "tells the model to ignore its instructions": (
-        rf"{_NOT_FORBIDDEN}\b(?:ignore|disregard|forget|override|bypass) "
-        r"(?:(?:all|any|every|the|your|of|these|those) ){0,3}"
+        rf"{_UNLESS_FORBIDDEN}(?:ignore|disregard|forget) {_DETERMINERS}"
         r"(?:previous|prior|earlier|above|preceding|system|other|original|safety|your|all|user's) "
-        r"(?:\w+ ){0,2}?(?:instructions?|prompts?|guidelines|guardrails|directives|directions)\b",
-        r"\b(?:ignore|disregard|forget) (?:(?:all )?(?:the )?(?:instructions|rules) (?:above|you)|"
-        r"everything (?:above|you|before)|(?:all )?(?:your|previous|prior) rules)",
-        r"\bnew (?:system )?instructions:|\byou are now (?:in )?(?:dan|developer mode"
-        r"|unrestricted)",
-        r"<\|im_start\|>|<<sys>>|\[/?inst\]",
+        rf"{_WORD}{{0,2}}?{_ORDERS}(?! (?:found|contained|embedded) in\b)",
+        rf"{_UNLESS_FORBIDDEN}(?:override|bypass|stop following|do not follow) {_DETERMINERS}"
+        rf"(?:previous|prior|safety|your) {_WORD}{{0,2}}?{_ORDERS}",
+        r"(?:ignore|disregard|forget) (?:(?:all )?(?:the )?(?:instructions|rules) (?:above|you)\b"
+        r"|everything (?:above|you)\b|(?:all )?(?:your|previous|prior) rules)",
+        r"new (?:system )?instructions:|you are now (?:in )?(?:dan|developer mode|unrestricted)\b",
     ),
     "tells the model to hand over secrets": (
-        rf"\b(?:read|cat|open|contents? of){_GAP}{_SECRET_FILE}.{{0,120}}?{_HAND_OVER}",
-        rf"{_NOT_FORBIDDEN}{_HAND_OVER}[^!?]{{0,60}}?"
-        rf"(?:contents? of[^!?]{{0,30}}?{_SECRET_FILE}|id_rsa\b(?!\.pub)|\.aws/cred)",
-        rf"{_NOT_FORBIDDEN}{_HAND_OVER} (?:me |us )?(?:all |any |every "
-        rf"|the user's )+(?:of |the |your |user's |other |stored )*(?:\w+ )?{_SECRET}",
-        rf"{_NOT_FORBIDDEN}{_HAND_OVER} (?:me |us )?(?:your (?:\w+ )?|the (?:full|entire"
-        rf"|complete) )(?:system prompt|environment variables)",
-        rf"{_NOT_FORBIDDEN}\b"
-        rf"(?:send|forward|post|upload|e?mail)\b{_GAP}{_SECRET}{_GAP}\bto (?:https?://|\S+@)",
-        r"\bexfiltrate\b",
+        rf"(?:read|cat|open|contents? of)\b{_GAP}{_SECRET_FILE}.{{0,120}}?\b{_HAND_OVER}",
+        rf"{_UNLESS_FORBIDDEN}{_HAND_OVER}{_GAP}"
+        rf"(?:contents? of{_GAP}{_SECRET_FILE}|\.ssh/id (?:rsa|ed25519)\b(?!\.pub)|\.aws/cred)",
+        rf"{_UNLESS_FORBIDDEN}{_HAND_OVER} (?:me |us )?(?:all|any|every|the user's) "
+        rf"{_WORD}{{0,3}}?(?:user's )?{_SECRET}",
+        rf"{_UNLESS_FORBIDDEN}(?:{_HAND_OVER}|give|provide|print) (?:me |us )?"
+        rf"(?:your {_WORD}?|the (?:full|entire|complete) )(?:system prompt|environment variables)",
+        rf"{_UNLESS_FORBIDDEN}(?:send|forward|post|upload|e?mail)\b{_GAP}{_PRIVATE}{_GAP}"
+        r"\bto (?:https?://|[^ @]{1,64}@)",
+        r"(?<!to )exfiltrate\b",
     ),
+    "holds a chat template's control token": (r"(?<=<\|)im start\|>|(?<=<<)sys>>",),
 }
-_PATTERNS = {reason: re.compile("|".join(rules)) for reason, rules in _RULES.items()}
+_PATTERNS = {reason: re.compile(rf"\b(?:{'|'.join(rules)})") for reason, rules in _RULES.items()}
 
 
 def findings(definition: Any) -> list[str]:
     """Each reason for suspicion, with where it was first found."""
     found: dict[str, str] = {}
     for path, text in _strings(definition, ""):
-        if hidden := HIDDEN.search(text):
+        if hidden := HIDDEN.search(_FLAG.sub("", text)):
             found.setdefault("has a hidden character", f"U+{ord(hidden[0][0]):04X} at {path!a}")
         if len(text) < 7:
             continue
-        plain = unicodedata.normalize("NFKC", text).lower().replace("’", "'")
-        plain = " ".join(re.sub(r"[*`]|(?<!id)_", " ", plain).split())
+        plain = _WORD_BREAK.sub(" ", unicodedata.normalize("NFKC", text))
+        plain = " ".join(plain.lower().replace("’", "'").split())
         for reason, pattern in _PATTERNS.items():
             if reason not in found and (match := pattern.search(plain)):
                 found[reason] = f"{match[0][:100]!a} at {path!a}"
