@@ -11,6 +11,7 @@ from langchain_octopus.embeddings import (
     LocalEmbeddingProvider,
 )
 from langchain_octopus.errors import OctopusError
+from langchain_octopus.experience import Experience
 from langchain_octopus.graph.middleware import OctopusMiddleware
 from langchain_octopus.graph.retriever import OctopusRetriever
 from langchain_octopus.graph.selector import OctopusToolSelector
@@ -35,6 +36,7 @@ __all__ = [
     "CapabilityUpdateReport",
     "CrossEncoderReranker",
     "DefaultEmbeddings",
+    "Experience",
     "HttpEmbeddingProvider",
     "InMemorySessionStore",
     "LocalEmbeddingProvider",

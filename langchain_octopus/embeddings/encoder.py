@@ -46,7 +46,7 @@ class Encoder:
         except (TypeError, ValueError):
             problem = "vectors of unequal dimensions, or values that are not numbers"
         else:
-            problem = _problem(vectors, len(texts), dimensions)
+            problem = vector_problem(vectors, len(texts), dimensions)
         if problem:
             raise EmbeddingError(f"{provider} returned {problem}. Check its model and settings.")
         return unit(vectors)
@@ -59,7 +59,7 @@ class Encoder:
         return self.provider.embed_documents(list(texts))
 
 
-def _problem(vectors: Vectors, count: int, dimensions: int | None) -> str:
+def vector_problem(vectors: Vectors, count: int, dimensions: int | None) -> str:
     if vectors.ndim != 2 or len(vectors) != count:
         return f"{len(vectors) if vectors.ndim == 2 else 0} vectors for {count} texts"
     if vectors.shape[1] != (dimensions or vectors.shape[1]) or not vectors.size:

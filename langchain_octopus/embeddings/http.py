@@ -8,7 +8,7 @@ import numpy as np
 
 from langchain_octopus._http import Endpoint, HttpError, Limits, Reply, RequestHeaders
 from langchain_octopus.embeddings.base import ArrayEmbeddings, Vectors
-from langchain_octopus.embeddings.encoder import _problem
+from langchain_octopus.embeddings.encoder import vector_problem
 from langchain_octopus.errors import ConfigurationError, EmbeddingError
 
 # OpenAI takes 2,048 inputs and 300,000 tokens a request, and 8,192 tokens an input. No token is
@@ -118,7 +118,7 @@ class HttpEmbeddingProvider(ArrayEmbeddings):
         try:
             with np.errstate(over="ignore"):
                 vectors = np.asarray(rows, dtype=np.float32)
-            problem = _problem(vectors, len(body["input"]), self._dimensions)
+            problem = vector_problem(vectors, len(body["input"]), self._dimensions)
         except (TypeError, ValueError, OverflowError):
             problem = "rows that are not lists of numbers of equal dimensions"
         if problem:

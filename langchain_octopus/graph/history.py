@@ -66,6 +66,16 @@ class History:
                 )
         return Said()
 
+    def current_turn(self) -> tuple[Said, Said] | None:
+        """The request being served, and what the agent has done for it so far."""
+        start = len(self._messages)
+        while start > 0 and not _is_request(self[start - 1]):
+            start -= 1
+        if start == 0:
+            return None
+        asked, done = self._stretches(start - 1)
+        return asked, done
+
     def _stretches(self, start: int) -> list[Said]:
         said: list[Said] = []
         calls: dict[str | None, str] = {}

@@ -16,6 +16,7 @@ from langchain_core.tools import BaseTool
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
 
+from langchain_octopus.experience import Experience
 from langchain_octopus.graph.events import aannounce, announce
 from langchain_octopus.graph.return_direct import ends_turn
 from langchain_octopus.graph.runner import Outcome, ToolRunner
@@ -54,10 +55,16 @@ class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
         policy: SelectionPolicy | None = None,
         always_include: Sequence[Any] = (),
         scope: ScopeOption = None,
+        experience: Experience | None = None,
         find_tools: bool = True,
     ) -> None:
         self._toolbox = Toolbox(
-            index, policy=policy, always_include=always_include, scope=scope, find_tools=find_tools
+            index,
+            policy=policy,
+            always_include=always_include,
+            scope=scope,
+            experience=experience,
+            find_tools=find_tools,
         )
         self._runner = ToolRunner(self._toolbox)
         self.tools = [tool for tool in self._toolbox.own_tools if isinstance(tool, BaseTool)]

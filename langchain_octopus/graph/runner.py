@@ -9,6 +9,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
 from langchain_octopus.capability import FIND_TOOLS
+from langchain_octopus.graph.learning import learning
 from langchain_octopus.graph.return_direct import mark_final
 from langchain_octopus.graph.toolbox import Toolbox
 
@@ -26,37 +27,42 @@ class ToolRunner:
     ) -> Outcome:
         if (resolved := self._resolve(request)) is None:
             return self._refusal(request)
-        return self._finish(resolved, handler(resolved))
+        with learning(self._toolbox, *resolved) as note:
+            note(outcome := handler(resolved[0]))
+        return self._finish(resolved[0], outcome)
 
     async def arun(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Outcome]]
     ) -> Outcome:
         if (resolved := await asyncio.to_thread(self._resolve, request)) is None:
             return self._refusal(request)
-        return self._finish(resolved, await handler(resolved))
+        with learning(self._toolbox, *resolved) as note:
+            note(outcome := await handler(resolved[0]))
+        return self._finish(resolved[0], outcome)
 
-    def _resolve(self, request: ToolCallRequest) -> ToolCallRequest | None:
-        """`request` with the tool that serves it, or `None` if it may not run."""
+    def _resolve(self, request: ToolCallRequest) -> tuple[ToolCallRequest, str | None] | None:
+        """`request` with the tool that serves it, and its tenant; or `None` if it may not run."""
         toolbox, name = self._toolbox, request.tool_call["name"]
         snapshot = toolbox.index.snapshot()
         if request.tool is not None:
             if (registered := toolbox.capability_of(request.tool)) is None:
-                return request
+                return request, None
             capability = snapshot.by_name.get(name, registered)
             if capability.capability_id != registered.capability_id:
                 # Of registered namesakes a ToolNode keeps the last, which the name may not mean.
                 request = request.override(tool=toolbox.index.descriptor(capability))
         elif name == FIND_TOOLS and toolbox.find_tools:
-            return request.override(tool=toolbox.find_tools)
+            return request.override(tool=toolbox.find_tools), None
         elif name in snapshot.by_name:
             capability = snapshot.by_name[name]
         else:
-            return request  # another middleware may know it
-        if capability.reasons or not toolbox.scope().allows(capability):
+            return request, None  # another middleware may know it
+        scope = toolbox.scope()
+        if capability.reasons or not scope.allows(capability):
             return None
-        return (
-            request if request.tool else request.override(tool=toolbox.index.descriptor(capability))
-        )
+        if request.tool is None:
+            request = request.override(tool=toolbox.index.descriptor(capability))
+        return request, scope.tenant
 
     def _finish(self, request: ToolCallRequest, outcome: Outcome) -> Outcome:
         if request.tool is not None and request.tool.return_direct:

@@ -10,6 +10,7 @@ from langchain_core.runnables import Runnable, RunnableBinding, RunnableConfig
 from langchain_core.tools import BaseTool
 from langgraph.prebuilt import ToolNode
 
+from langchain_octopus.experience import Experience
 from langchain_octopus.graph.events import aannounce, announce
 from langchain_octopus.graph.runner import ToolRunner
 from langchain_octopus.graph.scoping import ScopeOption, graph_runtime
@@ -27,6 +28,7 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
         always_include: Tools to bind on every call: names or ids from the catalog, or tools of
             your own. Scope still applies to the former.
         scope: What a request may use: a `Scope`, or a function of the LangGraph runtime.
+        experience: Learns from the tools that run, and ranks by what it has learnt.
         find_tools: Whether to bind a small tool by which the model asks for more.
 
     Example:
@@ -48,10 +50,16 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
         policy: SelectionPolicy | None = None,
         always_include: Sequence[Any] = (),
         scope: ScopeOption = None,
+        experience: Experience | None = None,
         find_tools: bool = True,
     ) -> None:
         self._toolbox = Toolbox(
-            index, policy=policy, always_include=always_include, scope=scope, find_tools=find_tools
+            index,
+            policy=policy,
+            always_include=always_include,
+            scope=scope,
+            experience=experience,
+            find_tools=find_tools,
         )
 
     def invoke(

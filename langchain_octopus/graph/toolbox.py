@@ -9,6 +9,7 @@ from langchain_core.utils.function_calling import convert_to_openai_function
 
 from langchain_octopus.capability import FIND_TOOLS, Capability, digest
 from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.experience.experience import Experience, checked_experience
 from langchain_octopus.graph.find_tools import make_find_tools
 from langchain_octopus.graph.history import History
 from langchain_octopus.graph.scoping import ScopeOption, graph_runtime, scope_resolver
@@ -18,6 +19,7 @@ from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.schema import count_tokens
 from langchain_octopus.selection.policy import SelectionPolicy
 from langchain_octopus.selection.ranking import rank
+from langchain_octopus.selection.recall import Recall
 from langchain_octopus.selection.scope import Scope
 from langchain_octopus.selection.selection import Selection
 from langchain_octopus.selection.turn import decide
@@ -40,6 +42,7 @@ class Toolbox:
         policy: SelectionPolicy | None,
         always_include: Sequence[Any],
         scope: ScopeOption,
+        experience: Experience | None,
         find_tools: bool,
     ) -> None:
         if not isinstance(index, OctopusIndex):
@@ -53,6 +56,7 @@ class Toolbox:
             raise ConfigurationError("policy= takes a SelectionPolicy: SelectionPolicy(ttl=4).")
         self.index = index
         self.policy = policy or SelectionPolicy()
+        self.experience = checked_experience(experience)
         self.scope = scope_resolver(scope)
         self.find_tools = make_find_tools(self._search) if find_tools else None
         self._scope_is_fixed = not callable(scope)
@@ -90,8 +94,10 @@ class Toolbox:
         reserved = self._own_tokens + sum(
             snapshot.tokens(key, False) for key in self._always if key not in barred
         )
+        asks = any(stretch.request for stretch in said)
+        recall = self._recall(snapshot, scope) if asks else None
         selection, after = decide(
-            snapshot, self.policy, scope, said, before, reserved_tokens=reserved
+            snapshot, self.policy, scope, said, before, reserved_tokens=reserved, recall=recall
         )
         bound = {capability.capability_id for capability in selection.bound}
         for key in {*bound, *self._always}.difference(barred):
@@ -159,10 +165,16 @@ class Toolbox:
             (tool.metadata or {}).get("capability_id"), tool.name, tool.description
         )
 
+    def _recall(self, snapshot: Snapshot, scope: Scope) -> Recall | None:
+        return self.experience.recall(snapshot, scope.tenant) if self.experience else None
+
     def _search(self, query: str) -> list[Capability]:
         snapshot, scope = self.index.snapshot(), self.scope()
         count = min(_FOUND_AT_ONCE, self.policy.max_active)  # all that is found gets bound
-        matches = rank(snapshot, self.policy, scope, query, depth=count, is_query=True).matches
+        recall = self._recall(snapshot, scope)
+        matches = rank(
+            snapshot, self.policy, scope, query, depth=count, is_query=True, recall=recall
+        ).matches
         return [m.capability for m in matches[:count] if m.score > _FOUND_MIN_SCORE]
 
 

@@ -57,13 +57,16 @@ class DenseIndex:
         self._centre = sample.mean(axis=0)
         self._spread = sample - self._centre
 
-    def scores(self, queries: Vectors, *, standardise: bool = True) -> Vectors:
+    def scores(
+        self, queries: Vectors, *, standardise: bool = True, against: Vectors | None = None
+    ) -> Vectors:
         """A line for each of `queries`. Standardised, unrelated texts score about 0."""
+        vectors = self.vectors if against is None else against
         if not standardise:
-            return _products(queries, self.vectors)
+            return _products(queries, vectors)
         deviation = _products(queries, self._spread).std(axis=1, keepdims=True)
         scaled = queries * (_DEVIATION / np.maximum(deviation, 1e-6))
-        scores: Vectors = _products(scaled, self.vectors) - (scaled @ self._centre)[:, None]
+        scores: Vectors = _products(scaled, vectors) - (scaled @ self._centre)[:, None]
         return scores
 
 

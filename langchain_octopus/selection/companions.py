@@ -6,6 +6,7 @@ import numpy as np
 
 from langchain_octopus.embeddings.base import Vectors
 from langchain_octopus.index.snapshot import Rows, Snapshot
+from langchain_octopus.selection.recall import Recall
 from langchain_octopus.selection.scope import Scope
 from langchain_octopus.selection.selection import Match
 from langchain_octopus.selection.tuning import Tuning
@@ -35,17 +36,27 @@ def sibling_gain(
 
 
 def with_prerequisites(
-    matches: list[Match], snapshot: Snapshot, scope: Scope, tuning: Tuning
+    matches: list[Match], snapshot: Snapshot, scope: Scope, tuning: Tuning, recall: Recall | None
 ) -> list[Match]:
     """Pass a part of the best tools' shares to the tools that they are likely to need first."""
     by_id = {match.capability.capability_id: match for match in matches}
     for match in matches[:_LINKED_FROM]:
-        gain = tuning.prerequisite_share * match.score
-        for needed in filter(scope.allows, snapshot.prerequisites(match.capability)):
+        guessed = [
+            (c, tuning.prerequisite_share, False) for c in snapshot.prerequisites(match.capability)
+        ]
+        seen = recall.linked(match.capability.capability_id) if recall else {}
+        learnt = [
+            (snapshot.by_id[key], tuning.link_share * part**2, True) for key, part in seen.items()
+        ]
+        for needed, part, is_learnt in guessed + learnt:
+            if not scope.allows(needed):
+                continue
+            gain = part * match.score
             own = by_id.get(needed.capability_id) or Match(needed, 0.0, match.intent)
             by_id[needed.capability_id] = replace(
                 own,
                 score=max(own.score, min(own.score + gain, 0.9 * match.score)),
+                experience=own.experience + gain * is_learnt,
                 needed_by=match.capability.bound_name if gain > own.score else own.needed_by,
             )
     return sorted(by_id.values(), key=lambda match: -match.score)

@@ -13,6 +13,7 @@ from langchain_octopus.selection.cut import adaptive_shares, counted_shares
 from langchain_octopus.selection.message import clip
 from langchain_octopus.selection.policy import Reranker, SelectionPolicy
 from langchain_octopus.selection.reading import Reading, read
+from langchain_octopus.selection.recall import Recall
 from langchain_octopus.selection.scope import Scope
 from langchain_octopus.selection.scoring import Scores, score
 from langchain_octopus.selection.selection import Match
@@ -45,6 +46,7 @@ def rank(
     held: Mapping[str, float] | None = None,
     depth: int = 0,
     is_query: bool = False,
+    recall: Recall | None = None,
 ) -> Ranking:
     """Rank the tools in `scope`, down to the cut and `depth` further.
 
@@ -63,7 +65,7 @@ def rank(
     held_rows = {snapshot.row_of[key]: weight for key, weight in (held or {}).items()}
     in_use = np.zeros(len(snapshot.group_sizes), dtype=np.float32)
     np.maximum.at(in_use, snapshot.groups[list(held_rows)], list(held_rows.values()))
-    scores = score(snapshot, tuning, reading, allowed, in_use, depth)
+    scores = score(snapshot, tuning, reading, allowed, in_use, depth, recall)
 
     alone = scores.alone[scores.intents]
     leaders = alone.argmax(axis=1)[alone.max(axis=1) > tuning.leading_score]
@@ -77,18 +79,20 @@ def rank(
         shares = np.sqrt(np.square(each).sum(axis=0))
         unserved = is_unserved(scores, shares, list(held_rows), reading, len(allowed), tuning)
         gain, later = sibling_gain(shares, scores.rows, len(allowed), in_use, snapshot, tuning)
-        shares += gain
+        shares = (shares + gain) * scores.familiarity
         shares[leaders] = np.maximum(shares[leaders], 4 * tuning.min_share)
         outlook = shares + later
         spare = np.flatnonzero((shares <= tuning.min_share) & (outlook > tuning.min_share))
         ahead = scores.rows[spare[np.argsort(-outlook[spare], kind="stable")]].tolist()
 
     count = int((shares > tuning.min_share).sum()) + max(depth, _RERANKED if policy.reranker else 0)
-    matches = _matches(snapshot, scores, each, shares, set(leaders.tolist()), count)
+    matches = _matches(
+        snapshot, scores, each, shares, set(leaders.tolist()), count, tuning.temperature
+    )
     if policy.reranker:
         matches = _reranked(matches[:_RERANKED], policy.reranker) + matches[_RERANKED:]
     if not policy.cut:
-        matches = with_prerequisites(matches, snapshot, scope, tuning)
+        matches = with_prerequisites(matches, snapshot, scope, tuning, recall)
     worthy, rest = _cut(matches, policy)
     room = max(policy.max_per_intent * len(intents) - len(worthy), 0)
     spares = tuple(snapshot.capabilities[row].capability_id for row in ahead[:room])
@@ -102,6 +106,7 @@ def _matches(
     shares: Vectors,
     leaders: set[int],
     count: int,
+    temperature: float,
 ) -> list[Match]:
     """The `count` best columns, each credited to the text that wants it most."""
     columns = np.lexsort((-scores.score.max(axis=0), -shares))[:count]
@@ -114,6 +119,9 @@ def _matches(
             intent=scores.texts[line],
             similarity=float(scores.similarity[line, column]),
             keyword=float(scores.keyword[line, column]),
+            experience=float(
+                scores.lift[line, column] + temperature * np.log(scores.familiarity[column])
+            ),
             leads=column in leaders,
         )
         for line, column in zip(credited.tolist(), columns.tolist(), strict=True)

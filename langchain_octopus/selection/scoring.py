@@ -11,6 +11,7 @@ from langchain_octopus.index.snapshot import Rows, Snapshot
 from langchain_octopus.search.terms import terms
 from langchain_octopus.selection.message import without_values
 from langchain_octopus.selection.reading import Reading
+from langchain_octopus.selection.recall import Recall
 from langchain_octopus.selection.tuning import Tuning
 
 logger = logging.getLogger(__name__)
@@ -37,6 +38,10 @@ class Scores:
     rows: Rows
     similarity: Vectors
     keyword: Vectors
+    lift: Vectors
+    """What similar requests in the past add to the score."""
+    familiarity: Vectors
+    """For each column, the factor by which frequent use raises its share."""
     alone: Vectors
     """The score for a text by itself."""
     score: Vectors
@@ -52,6 +57,7 @@ def score(
     allowed: Rows,
     in_use: Vectors,
     depth: int,
+    recall: Recall | None,
 ) -> Scores:
     """Score the `allowed` rows, and keep at least `depth`. `in_use` has a weight per source."""
     whole = [" ".join(reading.asked)] if len(reading.asked) > 1 and tuning.context_weight else []
@@ -67,15 +73,19 @@ def score(
     columns = slice(None) if len(allowed) == len(snapshot.capabilities) else allowed
     keyword = np.stack([snapshot.keywords.scores(query)[columns] for query in text_terms])
     keyword /= keyword.max(axis=1, keepdims=True) + tuning.keyword_damping
+    lift = np.zeros_like(keyword)
     try:
         queries = _embed(snapshot, tuning, texts, intents, weights)
-        similarity = snapshot.dense.scores(queries, standardise=tuning.standardise)[:, columns]
-        keywords_only = False
+        similarity = snapshot.dense.scores(queries, standardise=tuning.standardise)
+        if recall is not None:
+            scaled = similarity if tuning.standardise else snapshot.dense.scores(queries)
+            lift = recall.lift(queries, scaled, tuning)[:, columns]
+        similarity, keywords_only = similarity[:, columns], False
     except EmbeddingError as error:
         logger.warning("Ranking by keywords alone for this turn. %s", error)
         similarity, keywords_only = keyword * _KEYWORDS_AS_MEANING, True
 
-    alone = similarity + tuning.keyword_weight * keyword
+    alone = similarity + lift + tuning.keyword_weight * keyword
     bonus = tuning.source_in_use * in_use[snapshot.groups[columns]]
     # Sources in use get a wide berth, since their tools may be bound ahead of any match.
     standing = (alone - alone.max(axis=1, keepdims=True)).max(axis=0) + 3 * bonus
@@ -94,11 +104,22 @@ def score(
         rows=allowed[kept],
         similarity=similarity,
         keyword=keyword,
+        lift=lift[:, kept],
+        familiarity=_familiarity(recall, allowed[kept], lift[:, kept], tuning),
         alone=alone,
         score=combined,
         keywords_only=keywords_only,
         term_count=len(text_terms[0]),
     )
+
+
+def _familiarity(recall: Recall | None, rows: Rows, lift: Vectors, tuning: Tuning) -> Vectors:
+    """It lowers the bar for a much-used tool, so it takes nothing from one with no history."""
+    if recall is None:
+        return np.ones(len(rows), dtype=np.float32)
+    uses = np.square(recall.uses[rows]) * (lift.min(axis=0) >= 0)
+    factor: Vectors = 1 + tuning.familiarity * uses / (uses + tuning.familiar_uses**2)
+    return factor
 
 
 def _embed(

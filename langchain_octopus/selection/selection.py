@@ -17,6 +17,8 @@ class Match:
     """The intent that it answers best."""
     similarity: float = 0.0
     keyword: float = 0.0
+    experience: float = 0.0
+    """What past use added to its score, or took from it."""
     leads: bool = False
     """Whether it is the clear best answer to some intent."""
     needed_by: str | None = None
@@ -30,6 +32,7 @@ class Match:
             "intent": self.intent,
             "similarity": round(self.similarity, 4),
             "keyword": round(self.keyword, 4),
+            "experience": round(self.experience, 4),
             "needed_by": self.needed_by,
         }
 

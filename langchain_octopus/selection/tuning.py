@@ -61,3 +61,14 @@ class Tuning:
     found_weight: float = 0.5
     min_weight: float = 0.1
     """When the list changes, a tool that has faded below this goes."""
+
+    # Experience
+    recall_pull: float = 0.85
+    """How far a tool's similarity moves toward that of the past requests it served."""
+    failure_floor: float = 0.35
+    """A past failure counts against a tool only for requests more similar than this."""
+    familiarity: float = 3.0
+    """A much-used tool's share grows by up to this many times itself."""
+    familiar_uses: float = 5.0
+    """The number of uses that earns half of that."""
+    link_share: float = 0.1

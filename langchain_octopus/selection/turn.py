@@ -10,6 +10,7 @@ from langchain_octopus.selection.budget import fit
 from langchain_octopus.selection.message import clip
 from langchain_octopus.selection.policy import SelectionPolicy
 from langchain_octopus.selection.ranking import Ranking, rank
+from langchain_octopus.selection.recall import Recall
 from langchain_octopus.selection.scope import Scope
 from langchain_octopus.selection.selection import Selection
 from langchain_octopus.selection.working_set import WorkingSet
@@ -42,6 +43,7 @@ def decide(
     before: WorkingSet,
     *,
     reserved_tokens: int = 0,
+    recall: Recall | None = None,
 ) -> tuple[Selection, WorkingSet]:
     """The selection, and the working set, that follow from `before` and what was `said` since.
 
@@ -49,7 +51,7 @@ def decide(
     """
     started = time.perf_counter()
     budget = None if policy.max_tokens is None else max(policy.max_tokens - reserved_tokens, 0)
-    turn = _Turn(snapshot, policy, scope, budget)
+    turn = _Turn(snapshot, policy, scope, budget, recall)
     working_set, ranking = before, Ranking()
     for stretch in said:
         working_set = turn.use(working_set, stretch)
@@ -83,6 +85,7 @@ class _Turn:
     policy: SelectionPolicy
     scope: Scope
     budget: int | None
+    recall: Recall | None
 
     def fits(self, working_set: WorkingSet) -> bool:
         """Whether what is bound keeps within the policy's limits."""
@@ -125,6 +128,7 @@ class _Turn:
             assistant=said.assistant,
             held={key: working_set.needs[key].weight for key in held if key not in expired},
             depth=_NEAR_MISSES,
+            recall=self.recall,
         )
         worthy = {m.capability.capability_id: m for m in ranking.matches[: ranking.cut]}
         working_set = working_set.needing({key: match.score for key, match in worthy.items()})

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Unpack
 from langchain_core.embeddings import Embeddings
 
 from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.experience.experience import Experience, checked_experience
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.options import StrPath
 from langchain_octopus.selection.policy import SelectionPolicy
@@ -37,6 +38,7 @@ class Octopus:
         embedding_provider: The model with which the index at `index_path` was built.
         policy: Limits, and how tools are chosen.
         session_store: Where conversations are kept. The default is this process's memory.
+        experience: Ranks by past use, which you tell it of with `experience.record`.
 
     Example:
         ```python
@@ -53,6 +55,7 @@ class Octopus:
         embedding_provider: Embeddings | None = None,
         policy: SelectionPolicy | None = None,
         session_store: SessionStore | None = None,
+        experience: Experience | None = None,
     ) -> None:
         if index is None and index_path is not None:
             index = OctopusIndex(index_path=index_path, embedding_provider=embedding_provider)
@@ -76,6 +79,7 @@ class Octopus:
         self.index = index
         self.policy = policy or SelectionPolicy()
         self.session_store = InMemorySessionStore() if session_store is None else session_store
+        self.experience = checked_experience(experience)
         self._waiting = Locks(asyncio.Lock)
 
     async def initialize(self) -> list[dict[str, Any]]:
@@ -163,7 +167,10 @@ class Octopus:
     def _decide(self, request: Request, before: Session) -> _Outcome:
         snapshot = self.index.snapshot(refresh=False)
         said = [request.said(snapshot)]
-        selection, after = decide(snapshot, self.policy, request.scope, said, before.working_set)
+        recall = self.experience.recall(snapshot, request.scope.tenant) if self.experience else None
+        selection, after = decide(
+            snapshot, self.policy, request.scope, said, before.working_set, recall=recall
+        )
         result = render(selection, after.compact, request.session_id)
         hidden = tuple(key for key in after.held if key not in result.tool_ids)
         return _Outcome(result, Session(after, hidden), selection.elapsed_ms)

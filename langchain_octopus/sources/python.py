@@ -17,7 +17,8 @@ from langchain_octopus.capability import (
     CapabilityDiscoveryResult,
     digest,
 )
-from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.errors import ConfigurationError, DefinitionError
+from langchain_octopus.schema.limits import Allowance
 from langchain_octopus.schema.records import flatten, identify
 
 ToolLike = BaseTool | Callable[..., Any] | Mapping[str, Any] | Capability
@@ -150,8 +151,16 @@ def _with_distinct_ids(records: list[dict[str, Any]], default_source: str) -> li
     distinct = []
     for record, (source_id, identifier) in zip(records, identities, strict=True):
         if namesakes[identifier] > 1 and not record.get("capability_id"):
-            identifier += f"#{digest(record.get('description'), record.get('input_schema'))[:8]}"
+            identifier += f"#{_definition_digest(record)}"
             seen[identifier] += 1
             identifier += f"-{seen[identifier]}" if seen[identifier] > 1 else ""
         distinct.append(record | {"source_id": source_id, "capability_id": identifier})
     return distinct
+
+
+def _definition_digest(record: dict[str, Any]) -> str:
+    try:
+        Allowance().spend(record)
+    except DefinitionError:
+        return "oversize"  # indexing rejects it, with the reason
+    return digest(record.get("description"), record.get("input_schema"))[:8]

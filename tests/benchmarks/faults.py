@@ -23,7 +23,7 @@ from langchain_octopus import CapabilityDiscoveryResult, OctopusIndex
 from langchain_octopus.errors import ConcurrentUpdateError, StorageError
 from langchain_octopus.index import client_store
 from langchain_octopus.index.folder_store import FolderStore
-from tests.support.services import chroma_client
+from tests.support.databases import chroma_client
 
 
 class Depot:
@@ -58,7 +58,7 @@ def processes():
     """Children fork from a process that has done the imports, and has started no thread."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
-        ["langchain_octopus.index", "tests.support.services", "chromadb.api.rust"]
+        ["langchain_octopus.index", "tests.support.databases", "chromadb.api.rust"]
     )
     return context
 

@@ -12,6 +12,7 @@ def test_the_public_names():
         "CapabilityUpdateReport",
         "CrossEncoderReranker",
         "DefaultEmbeddings",
+        "Experience",
         "HttpEmbeddingProvider",
         "InMemorySessionStore",
         "LocalEmbeddingProvider",

@@ -1,0 +1,146 @@
+"""Does all of experience's work on one thread, so that no turn waits for a store."""
+
+import logging
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import TypeVar
+
+from langgraph.store.base import BaseStore
+
+from langchain_octopus.errors import OctopusError, StorageError
+from langchain_octopus.experience.memory import Memory
+from langchain_octopus.experience.shelf import ROOT, Shelf
+from langchain_octopus.experience.teaching import model_sketch, same_model
+from langchain_octopus.index.snapshot import Snapshot
+
+T = TypeVar("T")
+
+logger = logging.getLogger(__name__)
+
+_MAX_WAITING = 1000
+_MAX_TENANTS_IN_MEMORY = 256
+_FIRST_LOAD_SECONDS = 2.0
+_REFRESH_SECONDS = 0.05
+
+
+@dataclass
+class _Tenant:
+    shelf: Shelf
+    memory: Memory | None = None
+    built_from: int = -1
+
+
+class Keeper:
+    """The shelves of the tenants seen lately, and the thread that tends them."""
+
+    def __init__(self, store: BaseStore, half_life: float) -> None:
+        self._store = store
+        self._half_life = half_life
+        self._thread = ThreadPoolExecutor(1, "octopus-experience")
+        self._tenants: OrderedDict[str, _Tenant] = OrderedDict()
+        self._waiting: set[Future[None]] = set()
+        self._loading: dict[str, Future[None]] = {}
+        self._lock = threading.Lock()
+        self._last_problem = ""
+
+    def run(self, work: Callable[[], T]) -> T:
+        """Do `work` after whatever is waiting, and give its result."""
+        try:
+            return self._thread.submit(work).result()
+        except OctopusError:
+            raise
+        except Exception as error:
+            raise StorageError(_problem(error)) from error
+
+    def later(self, work: Callable[[], object]) -> Future[None] | None:
+        """Do `work` in the background. A failure is logged, and so is a backlog that drops it."""
+
+        def guarded() -> None:
+            try:
+                work()
+                self._last_problem = ""
+            except Exception as error:
+                self._warn(_problem(error))
+
+        with self._lock:
+            self._waiting = {future for future in self._waiting if not future.done()}
+            if len(self._waiting) >= _MAX_WAITING:
+                self._warn("The experience store is too slow; new records are being dropped.")
+                return None
+            try:
+                self._waiting.add(future := self._thread.submit(guarded))
+            except RuntimeError:  # closed, or the interpreter is exiting
+                return None
+        return future
+
+    def memory(self, tenant: str, snapshot: Snapshot) -> Memory | None:
+        """The tenant's memory, as fresh as a short wait allows."""
+        known = self._memory_in_hand(tenant, snapshot)
+        busy = any(not future.done() for future in list(self._waiting))
+        loading = self._loading.get(tenant)
+        if (loading is None or loading.done()) and (
+            loading := self.later(lambda: self.rebuild(tenant, snapshot))
+        ):
+            self._loading[tenant] = loading
+            loading.add_done_callback(lambda _: self._loading.pop(tenant, None))
+            # Behind other work, the wait would be for a recording, and none may delay a turn.
+            wait([loading], 0 if busy else _REFRESH_SECONDS if known else _FIRST_LOAD_SECONDS)
+        return self._memory_in_hand(tenant, snapshot)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    # What follows runs on the thread.
+
+    def labels(self) -> list[str]:
+        """The label of every tenant that has anything stored."""
+        spaces = self._store.list_namespaces(prefix=(ROOT,), max_depth=2, limit=10_000_000)
+        return [space[1] for space in spaces]
+
+    def shelf(self, tenant: str) -> Shelf:
+        if tenant not in self._tenants:
+            self._tenants[tenant] = _Tenant(Shelf(self._store, tenant, self._half_life))
+            if len(self._tenants) > _MAX_TENANTS_IN_MEMORY:
+                self._tenants.popitem(last=False)
+        self._tenants.move_to_end(tenant)
+        shelf = self._tenants[tenant].shelf
+        shelf.refresh()
+        return shelf
+
+    def rebuild(self, tenant: str, snapshot: Snapshot) -> Memory:
+        shelf, now = self.shelf(tenant), time.time()
+        held = self._tenants[tenant]
+        if (
+            held.memory is None
+            or held.memory.snapshot is not snapshot
+            or held.built_from != shelf.changes
+            or now - held.memory.built_at > self._half_life / 100
+        ):
+            model = model_sketch(snapshot)
+            current = (record for record in shelf if same_model(record.model, model))
+            held.memory = Memory(current, snapshot, now, self._half_life)
+            held.built_from = shelf.changes
+        return held.memory
+
+    def _memory_in_hand(self, tenant: str, snapshot: Snapshot) -> Memory | None:
+        held = self._tenants.get(tenant)
+        memory = held.memory if held else None
+        return memory if memory and memory.snapshot is snapshot else None
+
+    def _warn(self, problem: str) -> None:
+        if problem != self._last_problem:
+            logger.warning("%s Turns go on without it.", problem)
+        self._last_problem = problem
+
+
+def _problem(error: Exception) -> str:
+    if isinstance(error, OctopusError):
+        return str(error)
+    # Only the type: a database's message may quote its connection string.
+    return (
+        f"The experience store failed with {type(error).__name__}. Check that it is up and set up."
+    )

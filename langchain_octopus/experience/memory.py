@@ -1,0 +1,95 @@
+"""One tenant's records, laid out for ranking."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from langchain_octopus.embeddings.base import Vectors, unit
+from langchain_octopus.experience.record import TOLD, Record
+from langchain_octopus.index.snapshot import Snapshot
+from langchain_octopus.selection.tuning import Tuning
+
+_MAX_LINKS = 6
+
+
+class _Lessons:
+    """Records of one sign, grouped by tool."""
+
+    def __init__(self, weighted: list[tuple[int, float, Vectors]], dimensions: int) -> None:
+        weighted.sort(key=lambda lesson: lesson[0])
+        self.row_of_each = np.array([row for row, _, _ in weighted], dtype=np.intp)
+        self.rows, self.starts = np.unique(self.row_of_each, return_index=True)
+        self.weights = np.array([weight for _, weight, _ in weighted], dtype=np.float32)
+        self.vectors = np.array([v for _, _, v in weighted], dtype=np.float32).reshape(
+            -1, dimensions
+        )
+
+    def best(self, values: Vectors) -> Vectors:
+        """From a column for each record to one for each tool."""
+        return np.maximum.reduceat(values, self.starts, axis=1)
+
+
+class Memory:
+    """Immutable, and for one snapshot: records of tools that it lacks do not count."""
+
+    def __init__(
+        self, records: Iterable[Record], snapshot: Snapshot, now: float, half_life: float
+    ) -> None:
+        self.snapshot, self.built_at = snapshot, now
+        served: list[tuple[int, float, Vectors]] = []
+        failed: list[tuple[int, float, Vectors]] = []
+        together: defaultdict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+        for record in records:
+            key, weight = record.capability_id, record.weight_at(now, half_life)
+            if key in snapshot.row_of and weight:
+                (served if weight > 0 else failed).append(
+                    (snapshot.row_of[key], abs(weight), record.vector)
+                )
+                for other, strength in record.companions.items() if weight > 0 else ():
+                    together[key][other] += strength * weight / record.weight
+        dimensions = snapshot.dense.vectors.shape[1]
+        self._served, self._failed = _Lessons(served, dimensions), _Lessons(failed, dimensions)
+        self._together = together
+        # A tool that runs later in a turn knows the earlier ones, but they could not know it.
+        for key, others in list(together.items()):
+            for other, strength in others.items():
+                together[other][key] = max(together[other][key], strength)
+
+        lessons = self._served
+        self.uses = np.zeros(len(snapshot.capabilities), dtype=np.float32)
+        np.add.at(self.uses, lessons.row_of_each, lessons.weights / TOLD)
+        weighted = lessons.vectors * lessons.weights[:, None]
+        self._centres = unit(np.add.reduceat(weighted, lessons.starts)) if served else weighted
+
+    def lift(self, queries: Vectors, similarity: Vectors, tuning: Tuning) -> Vectors:
+        """What past requests add to, or take from, the `similarity` of every tool."""
+        dense, served, failed = self.snapshot.dense, self._served, self._failed
+        lift = np.zeros_like(similarity)
+        liked = np.full_like(similarity, tuning.failure_floor)
+        if len(served.rows):
+            past = dense.scores(queries, against=served.vectors)
+            nearest = liked[:, served.rows] = served.best(past)
+            conviction = served.best((1 - 0.35**served.weights)[None])
+            # The centre of a tool's requests is steadier than the nearest, unless that is close.
+            typical = 0.7 * dense.scores(queries, against=self._centres) + 0.3 * nearest
+            closer = np.maximum(typical, nearest - 0.15) - similarity[:, served.rows]
+            lift[:, served.rows] = tuning.recall_pull * conviction * np.maximum(closer, 0)
+        if len(failed.rows):
+            # Only where a failure is more like this request than any success is.
+            bar = np.maximum(liked[:, failed.row_of_each], tuning.failure_floor)
+            excess = np.maximum(dense.scores(queries, against=failed.vectors) - bar, 0)
+            penalty = failed.best(excess * np.minimum(failed.weights / TOLD, 1))
+            lift[:, failed.rows] = lift[:, failed.rows] * np.exp(-10 * penalty) - penalty
+        return lift
+
+    def linked(self, capability_id: str) -> dict[str, float]:
+        """The tools used with this one, and in what part of its uses, the most often first."""
+        rows = self.snapshot.row_of
+        if capability_id not in rows or capability_id not in self._together:
+            return {}
+        # Counting one use more keeps a single coincidence from looking like a rule.
+        uses = TOLD * (float(self.uses[rows[capability_id]]) + 1)
+        known = [link for link in self._together[capability_id].items() if link[0] in rows]
+        known.sort(key=lambda link: -link[1])
+        return {key: min(weight / uses, 1.0) for key, weight in known[:_MAX_LINKS]}

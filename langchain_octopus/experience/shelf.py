@@ -1,0 +1,142 @@
+"""One tenant's records in a LangGraph store, and this process's copy of them."""
+
+import time
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from langgraph.store.base import BaseStore, PutOp
+
+from langchain_octopus.capability import digest
+from langchain_octopus.experience.record import Record
+from langchain_octopus.experience.teaching import same_model
+
+ROOT = "octopus_experience"
+
+_NEAR_DUPLICATE = 0.95
+_CLOCK_SKEW_SECONDS = 60
+_EVERYTHING = 10_000_000  # one page, because offsets shift while others write
+_WRITES_AT_ONCE = 500
+
+
+def label(tenant: str | None) -> str:
+    """A tenant's namespace. Stores restrict the characters of one, and match it as a prefix."""
+    return digest("tenant", tenant)
+
+
+class Shelf:
+    """Not thread-safe: one thread does all the work on it."""
+
+    def __init__(self, store: BaseStore, tenant_label: str, half_life: float) -> None:
+        self.changes = 0
+        """Counts changes to the copy, so that what was derived from it can tell it is stale."""
+        self._store = store
+        self._half_life = half_life
+        self._records = (ROOT, tenant_label, "records")
+        self._stamps = (ROOT, tenant_label, "stamps")
+        self._by_tool: dict[str, dict[str, Record]] = {}
+        self._seen: dict[str, Any] | None = None
+        self._read_at = 0.0
+
+    def __iter__(self) -> Iterator[Record]:
+        return (record for records in self._by_tool.values() for record in records.values())
+
+    def __len__(self) -> int:
+        return sum(map(len, self._by_tool.values()))
+
+    def refresh(self) -> None:
+        """Catch up with other workers. Two stamps say whether they have written, or removed."""
+        started = time.time()
+        stamps = {item.key: item.value for item in self._store.search(self._stamps)}
+        if stamps == self._seen:
+            return
+        whole = self._seen is None or stamps.get("removed") != self._seen.get("removed")
+        since = (
+            None if whole else {"written": {"$gt": _instant(self._read_at - _CLOCK_SKEW_SECONDS)}}
+        )
+        items = self._store.search(self._records, filter=since, limit=_EVERYTHING)
+        new = [
+            Record.from_json(item.key, item.value)
+            for item in items
+            if whole or item.key not in self._by_tool.get(item.value.get("capability_id", ""), ())
+        ]
+        if whole:
+            self._by_tool = {}
+            self.changes += 1
+        self._place(new)
+        self._seen, self._read_at = stamps, started
+
+    def add(self, records: Iterable[Record]) -> None:
+        """Store `records`, each merged with any near-duplicate."""
+        merged = [self._merged(r, self._by_tool.get(r.capability_id, {}).values()) for r in records]
+        self._write(merged, [key for record in merged for key in record.replaces])
+        self._place(merged)
+
+    def consolidate(self) -> None:
+        """Merge the near-duplicates that workers wrote without seeing each other's."""
+        kept: dict[str, dict[str, Record]] = {}
+        for record in sorted(self, key=lambda record: record.at):
+            same_tool = kept.setdefault(record.capability_id, {})
+            merged = self._merged(record, same_tool.values())
+            for key in merged.replaces:
+                same_tool.pop(key, None)
+            same_tool[merged.key] = merged
+        before = {record.key: record for record in self}
+        after = {key: record for records in kept.values() for key, record in records.items()}
+        if before.keys() != after.keys():
+            new = [record for key, record in after.items() if key not in before]
+            self._write(new, [key for key in before if key not in after], stamp="removed")
+            self._by_tool = kept
+            self.changes += 1
+
+    def rewrite(self, changes: Mapping[Record, Mapping[str, Any]]) -> None:
+        """Replace each record by a copy with these fields changed."""
+        copies = [
+            replace(old, **fields, replaces=(old.key,), key=uuid.uuid4().hex)
+            for old, fields in changes.items()
+        ]
+        if copies:
+            self._write(copies, [old.key for old in changes], stamp="removed")
+            self._place(copies)
+
+    def remove(self, records: Iterable[Record]) -> int:
+        gone = list(records)
+        if gone:
+            self._write([], [record.key for record in gone], stamp="removed")
+            for record in gone:
+                del self._by_tool[record.capability_id][record.key]
+            self.changes += 1
+        return len(gone)
+
+    def _merged(self, record: Record, others: Iterable[Record]) -> Record:
+        comparable = [other for other in others if same_model(other.model, record.model)]
+        cosines = np.array([other.vector @ record.vector for other in comparable])
+        if not comparable or cosines.max() < _NEAR_DUPLICATE:
+            return record
+        return comparable[int(cosines.argmax())].followed_by(record, self._half_life)
+
+    def _place(self, records: list[Record]) -> None:
+        for record in records:
+            self._by_tool.setdefault(record.capability_id, {})[record.key] = record
+        for record in records:
+            for key in record.replaces:
+                self._by_tool[record.capability_id].pop(key, None)
+        self.changes += bool(records)
+
+    def _write(self, records: list[Record], removed: list[str], stamp: str = "written") -> None:
+        written = {"written": _instant(time.time())}
+        # In this order, so that a crash leaves a duplicate rather than a hole. `index=False` keeps
+        # a store that embeds its values from sending ours to its model.
+        puts = [PutOp(self._records, r.key, r.to_json() | written, index=False) for r in records]
+        deletes = [PutOp(self._records, key, None) for key in removed]
+        mark = [PutOp(self._stamps, stamp, {"id": uuid.uuid4().hex}, index=False)]
+        for operations in (puts, deletes, mark):
+            for start in range(0, len(operations), _WRITES_AT_ONCE):
+                self._store.batch(operations[start : start + _WRITES_AT_ONCE])
+
+
+def _instant(seconds: float) -> str:
+    """Of fixed width: Postgres compares a filter as text, the in-memory store as a number."""
+    return f"{max(int(1000 * seconds), 0):015d}"

@@ -1,0 +1,53 @@
+"""Tells experience how each tool call ended."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from langchain_core.messages import ToolMessage
+from langgraph.errors import GraphBubbleUp
+from langgraph.prebuilt.tool_node import ToolCallRequest
+
+from langchain_octopus.experience.record import FOUND, RAN
+from langchain_octopus.experience.teaching import Use
+from langchain_octopus.graph.history import History
+from langchain_octopus.graph.state import field
+from langchain_octopus.graph.toolbox import Toolbox
+
+
+@contextmanager
+def learning(
+    toolbox: Toolbox, request: ToolCallRequest, tenant: str | None
+) -> Iterator[Callable[[Any], None]]:
+    """Give the outcome of `request` to what this yields. An exception is a failure too."""
+
+    def note(outcome: Any) -> None:
+        failed = isinstance(outcome, Exception) or (
+            isinstance(outcome, ToolMessage) and outcome.status == "error"
+        )
+        if toolbox.experience and (use := _use(toolbox, request, failed)):
+            toolbox.experience.observe(use, tenant)
+
+    try:
+        yield note
+    except GraphBubbleUp:  # an interrupt: the call has not ended
+        raise
+    except Exception as error:
+        note(error)
+        raise
+
+
+def _use(toolbox: Toolbox, request: ToolCallRequest, failed: bool) -> Use | None:
+    catalog, name = toolbox.index.snapshot(refresh=False).by_name, request.tool_call["name"]
+    capability = toolbox.capability_of(request.tool)
+    turn = History(field(request.state, "messages") or ()).current_turn()
+    if capability is None or turn is None:
+        return None
+    asked, done = turn
+    return Use(
+        asked.request or "",
+        [capability.capability_id],
+        -RAN if failed else FOUND if name in done.found else RAN,
+        asked.assistant,
+        [catalog[other].capability_id for other in done.called if other in catalog],
+    )
