@@ -13,17 +13,17 @@ from langchain_octopus.index import client_store
 from langchain_octopus.index.client_store import ClientStore
 from tests.benchmarks import faults
 from tests.benchmarks.faults import Depot, editions
-from tests.support import services
+from tests.support import databases
 from tests.support.chat import ScriptedModel, call
 from tests.support.graphs import build_graph
 from tests.support.studio import studio_tools
 
-chroma_server, postgres_url = services.chroma_server, services.postgres_url
+chroma_server, postgres_url = databases.chroma_server, databases.postgres_url
 
 
 @pytest.fixture
 def client(chroma_server):
-    client = services.chroma_client(chroma_server.port)
+    client = databases.chroma_client(chroma_server.port)
     for collection in client.list_collections():
         client.delete_collection(collection.name)
     return client
@@ -157,7 +157,7 @@ worker = {}
 
 
 def start_worker(folder, port, url):
-    client = services.chroma_client(port) if port else None
+    client = databases.chroma_client(port) if port else None
     index = OctopusIndex.load(folder, client=client, executor=lambda tool, _: f"{tool.name} ran")
     worker.update(selector=OctopusToolSelector(index), url=url, thread=str(folder))
 

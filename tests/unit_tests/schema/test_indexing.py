@@ -57,7 +57,7 @@ def test_too_much_is_rejected_and_costs_the_others_nothing(index_of, kind, form)
     assert names(index) == {"good": "good"}
 
 
-@pytest.mark.parametrize("kind", ["huge", "wide", "references"])
+@pytest.mark.parametrize("kind", TOO_MUCH)
 def test_too_much_costs_a_namesake_nothing(index_of, kind):
     index = index_of([record("count", TOO_MUCH[kind]()), record("count")])
 
