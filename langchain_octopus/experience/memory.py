@@ -74,7 +74,7 @@ class Memory:
             # The centre of a tool's requests is steadier than the nearest, unless that is close.
             typical = 0.7 * dense.scores(queries, against=self._centres) + 0.3 * nearest
             closer = np.maximum(typical, nearest - 0.15) - similarity[:, served.rows]
-            lift[:, served.rows] = tuning.recall_pull * conviction * np.maximum(closer, 0)
+            lift[:, served.rows] = conviction * np.maximum(closer - tuning.recall_margin, 0)
         if len(failed.rows):
             # Only where a failure is more like this request than any success is.
             bar = np.maximum(liked[:, failed.row_of_each], tuning.failure_floor)

@@ -19,12 +19,20 @@ def adaptive_shares(scores: Scores, tuning: Tuning) -> Vectors:
     A clear request puts nearly all of it on one tool, and a vague one spreads it over many, so a
     fixed floor on the share binds few tools for the first and more for the second.
     """
-    best = scores.score.max(axis=1, keepdims=True)
+    shares = _softmax_shares(scores.score, scores, tuning)
+    if scores.lift.any():
+        unaided = _softmax_shares(scores.score - np.maximum(scores.lift, 0), scores, tuning)
+        shares = np.maximum(shares, tuning.rival_share * unaided)
+    return shares
+
+
+def _softmax_shares(score: Vectors, scores: Scores, tuning: Tuning) -> Vectors:
+    best = score.max(axis=1, keepdims=True)
     # Among a few tools, a chance match lacks the rivals that would show it up; this stands in.
     absent = max(_FULL_FIELD - len(scores.rows), 0)
     nothing = tuning.nothing + tuning.temperature * math.log1p(absent * tuning.absent_rival)
     top = np.maximum(best, nothing)
-    odds = np.exp((scores.score - top) / tuning.temperature)
+    odds = np.exp((score - top) / tuning.temperature)
     odds /= odds.sum(axis=1, keepdims=True) + np.exp((nothing - top) / tuning.temperature)
     confidence = np.exp(tuning.confidence * np.minimum(best - _PLAIN_MATCH, 0))
     dilution = (scores.intents.stop - scores.intents.start) ** tuning.dilution

@@ -38,7 +38,7 @@ def is_unserved(
 
     firm = tuning.change_share
     newcomers = shares[~is_held & (shares > tuning.min_share)]
-    if any(_is_order(reading.asked[line]) for line in np.flatnonzero(lead > 0)):
+    if any(_is_order(reading.asked[line]) for line in np.flatnonzero(lead > tuning.order_lead)):
         firm = tuning.order_share
     elif reading.reply:
         newcomers = newcomers * tuning.answer_discount

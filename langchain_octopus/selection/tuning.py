@@ -45,13 +45,14 @@ class Tuning:
     min_share: float = 0.011
 
     # Stability: any one of these changes the list.
-    change_score: float = 0.7
+    change_score: float = 0.8
     """With `change_lead`: an intent's best tool scores this, and leads every bound one by that."""
     change_lead: float = 0.15
     change_share: float = 0.35
     """One newcomer has this share."""
     order_share: float = 0.05
-    """Or this, if the intent is an order."""
+    """Or this, if the intent is an order whose best tool leads by `order_lead`."""
+    order_lead: float = 0.08
     change_evidence: float = 5.0
     """The newcomers' shares, times the number of terms in the request, come to this."""
     answer_discount: float = 0.67
@@ -59,16 +60,18 @@ class Tuning:
     # Retention
     decay: float = 0.6
     found_weight: float = 0.5
-    min_weight: float = 0.1
+    min_weight: float = 0.15
     """When the list changes, a tool that has faded below this goes."""
 
     # Experience
-    recall_pull: float = 0.85
-    """How far a tool's similarity moves toward that of the past requests it served."""
+    recall_margin: float = 0.05
+    """A tool's similarity rises to that of the past requests it served, less this."""
+    rival_share: float = 0.35
+    """What a tool keeps, at least, of the share it would have had if no rival had a history."""
     failure_floor: float = 0.35
     """A past failure counts against a tool only for requests more similar than this."""
     familiarity: float = 3.0
     """A much-used tool's share grows by up to this many times itself."""
     familiar_uses: float = 5.0
     """The number of uses that earns half of that."""
-    link_share: float = 0.1
+    link_share: float = 0.06

@@ -49,7 +49,7 @@ def _langchain(retriever, records):
         StructuredTool(
             name=record["name"],
             description=record["description"],
-            args_schema=record["input_schema"],
+            args_schema={"properties": {}} | record["input_schema"],
             # The source goes where `langchain.mcp` puts a server's name, which BM25 reads.
             metadata={
                 "id": record["capability_id"],

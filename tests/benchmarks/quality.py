@@ -14,7 +14,7 @@ CLASSIC = "langchain-octopus, classic"
 DEFAULT = "default"
 KS = (2, 4, 6, 8, 12, 16, 24)
 HEADLINE_SETTINGS = (DEFAULT, "k=8", "k=12")
-MIN_SHARE_FACTORS = (8, 4, 2, 0.5, 0.25)
+MIN_SHARE_FACTORS = (6, 2, 0.5)
 
 
 def parse_arguments():
