@@ -24,7 +24,7 @@ class Tuning:
     """Keeps the best of several weak keyword matches from counting as a strong one."""
     context_weight: float = 0.3
     """How much of a clause's score is the whole message's."""
-    source_in_use: float = 0.2
+    source_in_use: float = 0.17
 
     # Shares
     temperature: float = 0.07
@@ -38,7 +38,7 @@ class Tuning:
     """Shares are divided by the number of intents to this power."""
     sibling_share: float = 0.13
     lone_discount: float = 0.7
-    ahead_share: float = 0.04
+    ahead_share: float = 0.05
     prerequisite_share: float = 0.15
     leading_score: float = 0.37
     """An intent's best tool is always chosen if it scores this."""
