@@ -38,6 +38,12 @@ def evaluate_command(
     min_complete: Annotated[
         float, typer.Option(min=0, max=1, help="Exit with 1 if fewer turns are complete: 0.9.")
     ] = 0,
+    experience: Annotated[
+        bool,
+        typer.Option(
+            "--experience", help="Learn from the first half of the cases, and score the second."
+        ),
+    ] = False,
     as_json: options.Json = False,
     classic: options.Classic = False,
     max_per_intent: options.MaxPerIntent = None,
@@ -55,7 +61,7 @@ def evaluate_command(
     else:
         tools = read_tools(folder / "tools.jsonl")
         index = OctopusIndex.from_tools(tools, embedding_provider=provider)
-    report = evaluate(index, cases, policy=policy, max_misses=misses)
+    report = evaluate(index, cases, policy=policy, max_misses=misses, experience=experience)
     if as_json:
         show_json(report.to_dict())
     else:
@@ -83,7 +89,22 @@ def _measures(report: EvaluationReport) -> RenderableType:
             "Latency",
             f"{report.latency_median_ms:.1f} ms median, {report.latency_p95_ms:.1f} ms p95",
         ),
+        *_experience(report),
     )
+
+
+def _experience(report: EvaluationReport) -> Iterator[tuple[str, str]]:
+    if (past := report.experience) is None:
+        return
+    gain = 100 * (report.complete - past.complete_without)
+    yield "Experience", f"{gain:+.1f} points from {past.recorded_count:,} recorded turns"
+    yield "Without it", f"{past.complete_without:.1%} complete, {past.bound_without:.1f} bound"
+    if past.unrecorded_count:
+        yield (
+            "Never recorded",
+            f"{past.unrecorded_complete:.1%} of {past.unrecorded_count:,} turns complete, "
+            f"{past.unrecorded_complete_without:.1%} without it",
+        )
 
 
 def _misses(report: EvaluationReport) -> Iterator[RenderableType]:

@@ -1,12 +1,13 @@
 """Measure selection on your own tools and conversations."""
 
 from langchain_octopus.evaluation.cases import Case, Turn, read_cases, read_tools
-from langchain_octopus.evaluation.report import EvaluationReport, Miss, MissedTool
+from langchain_octopus.evaluation.report import EvaluationReport, ExperienceReport, Miss, MissedTool
 from langchain_octopus.evaluation.run import evaluate
 
 __all__ = [
     "Case",
     "EvaluationReport",
+    "ExperienceReport",
     "Miss",
     "MissedTool",
     "Turn",

@@ -9,6 +9,7 @@ from langchain_core.messages import BaseMessage
 from langchain_octopus.evaluation.protocol import Binding
 from langchain_octopus.graph.events import EVENT
 from langchain_octopus.graph.selector import OctopusToolSelector
+from langchain_octopus.graph.state import KEY
 
 
 class NodeContestant:
@@ -30,7 +31,7 @@ class NodeContestant:
             for tool in self._selector.active_tools(self.state)
             if (key := (tool.metadata or {}).get("capability_id"))
         }
-        return Binding(tools, listener.event)
+        return Binding(tools, listener.event, self.state[KEY].get("compact", ()))
 
 
 class _Listener(BaseCallbackHandler):

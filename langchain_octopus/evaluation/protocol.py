@@ -1,7 +1,7 @@
 """How a conversation is played and scored, whoever selects the tools."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import fmean
@@ -20,6 +20,8 @@ class Binding:
     """Capability id to the name that the model calls it by, in the order bound."""
     event: Mapping[str, Any] = field(default_factory=dict)
     """The selection event, from a contestant that has one."""
+    compact: Collection[str] = ()
+    """The ids whose definitions are shortened to meet `max_tokens`."""
 
 
 class Contestant(Protocol):

@@ -37,6 +37,22 @@ class Miss(BaseModel):
     """The ids that were bound instead."""
 
 
+class ExperienceReport(BaseModel):
+    """What to set beside the measures of a run with experience."""
+
+    model_config = ConfigDict(frozen=True)
+
+    recorded_count: int
+    """The turns of the first half of the cases that were recorded."""
+    complete_without: float
+    bound_without: float
+    churn_without: float | None
+    unrecorded_count: int
+    """The scored turns none of whose gold tools was ever recorded."""
+    unrecorded_complete: float | None
+    unrecorded_complete_without: float | None
+
+
 class EvaluationReport(BaseModel):
     """The measures of one index and policy. Shares run from 0 to 1."""
 
@@ -53,7 +69,7 @@ class EvaluationReport(BaseModel):
     bound: float
     """The mean number of tools bound."""
     bound_tokens: float
-    """The mean of their definitions' estimated tokens."""
+    """The mean of their definitions' estimated tokens, as bound: in full or compact."""
     catalog_tokens: int
     """The same estimate for binding every tool."""
     churn: float | None
@@ -62,6 +78,8 @@ class EvaluationReport(BaseModel):
     latency_p95_ms: float
     misses: tuple[Miss, ...]
     """The worst: those that lack the most tools, then the largest share of their gold."""
+    experience: ExperienceReport | None = None
+    """If asked for. The other measures are then of the second half of the cases, with it."""
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON."""

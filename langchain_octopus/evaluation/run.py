@@ -13,13 +13,13 @@ from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.evaluation.cases import Case, as_case, read_cases
 from langchain_octopus.evaluation.node import NodeContestant
 from langchain_octopus.evaluation.protocol import Outcome, play, score
+from langchain_octopus.evaluation.replay import compare, halves, taught
 from langchain_octopus.evaluation.report import RANK_DEPTH, EvaluationReport, Miss, MissedTool
 from langchain_octopus.graph.retriever import OctopusRetriever
 from langchain_octopus.graph.selector import OctopusToolSelector
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.options import StrPath
 from langchain_octopus.index.snapshot import Snapshot
-from langchain_octopus.schema.views import count_tokens
 from langchain_octopus.selection.policy import SelectionPolicy
 
 _WARM_UP = Case.model_validate({"id": "", "turns": [{"user": "Load the models", "gold": []}]})
@@ -31,6 +31,7 @@ def evaluate(
     *,
     policy: SelectionPolicy | None = None,
     max_misses: int = 10,
+    experience: bool = False,
 ) -> EvaluationReport:
     """Play each case through the node and measure what it binds. No tool or LLM is called.
 
@@ -39,6 +40,8 @@ def evaluate(
         cases: The path of a `cases.jsonl`, or its cases as `Case`s or dicts.
         policy: The policy to measure, if not the default.
         max_misses: How many of the worst misses to explain.
+        experience: Record the gold of the first half of the cases, in memory, and score the
+            second half with and without it.
 
     Example:
         ```python
@@ -48,16 +51,24 @@ def evaluate(
     """
     if max_misses < 0:
         raise ConfigurationError(f"max_misses={max_misses}: pass 0 or more.")
+    if not isinstance(experience, bool):
+        raise ConfigurationError("experience= takes True here: an evaluation records its own.")
     policy = policy or SelectionPolicy()
-    node = NodeContestant(OctopusToolSelector(index, policy=policy))
+    selector = OctopusToolSelector(index, policy=policy)
     snapshot = index.snapshot()
     if isinstance(cases, str | os.PathLike):
         cases = read_cases(cases)
     checked = [as_case(case, f"cases[{at}]") for at, case in enumerate(cases)]
     check_labels(checked, snapshot)
 
-    play(node, _WARM_UP)
-    conversations = [play(node, case) for case in track(checked, "Evaluating")]
+    lessons, played = halves(checked) if experience else ([], checked)
+    conversations, comparison = _play_all(selector, played), None
+    if experience:
+        without = conversations
+        with taught(index, lessons) as learnt:
+            selector = OctopusToolSelector(index, policy=policy, experience=learnt)
+            conversations = _play_all(selector, played)
+        comparison = compare(lessons, without, conversations)
 
     outcomes = [outcome for turns in conversations for outcome in turns]
     scored = [outcome for outcome in outcomes if outcome.turn.gold]
@@ -65,25 +76,31 @@ def evaluate(
         (outcome for outcome in scored if outcome.missing),
         key=lambda outcome: (-len(outcome.missing), len(outcome.turn.gold)),
     )
-    tokens = {
-        key: count_tokens(c.bound_name, c.description, c.input_schema)
-        for key, c in snapshot.by_id.items()
-    }
     median, p95 = np.percentile([outcome.elapsed_ms for outcome in outcomes], [50, 95])
     retriever = index.as_retriever(k=RANK_DEPTH, policy=policy)
     return EvaluationReport(
         **vars(score(conversations)),
-        tool_count=len(tokens),
-        case_count=len(checked),
+        tool_count=len(snapshot.by_id),
+        case_count=len(played),
         turn_count=len(outcomes),
         scored_count=len(scored),
         miss_count=len(misses),
-        bound_tokens=fmean(sum(tokens[key] for key in o.binding.tools) for o in scored),
-        catalog_tokens=sum(tokens.values()),
+        bound_tokens=fmean(
+            sum(snapshot.tokens(key, key in o.binding.compact) for key in o.binding.tools)
+            for o in scored
+        ),
+        catalog_tokens=sum(snapshot.tokens(key, False) for key in snapshot.by_id),
         latency_median_ms=median,
         latency_p95_ms=p95,
         misses=tuple(_explain(outcome, retriever) for outcome in misses[:max_misses]),
+        experience=comparison,
     )
+
+
+def _play_all(selector: OctopusToolSelector, cases: Sequence[Case]) -> list[list[Outcome]]:
+    node = NodeContestant(selector)
+    play(node, _WARM_UP)
+    return [play(node, case) for case in track(cases, "Evaluating")]
 
 
 def check_labels(cases: Sequence[Case], snapshot: Snapshot) -> None:

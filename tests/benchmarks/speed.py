@@ -11,15 +11,21 @@ from statistics import median
 
 import numpy as np
 from langchain_core.messages import HumanMessage
+from langgraph.store.memory import InMemoryStore
 
-from langchain_octopus import DefaultEmbeddings, OctopusIndex, OctopusToolSelector
+from langchain_octopus import DefaultEmbeddings, Experience, OctopusIndex, OctopusToolSelector
+from langchain_octopus.embeddings.base import unit
 from langchain_octopus.evaluation import Case, Turn
 from langchain_octopus.evaluation.node import NodeContestant
 from langchain_octopus.evaluation.protocol import play, tool_call
+from langchain_octopus.experience.record import RAN, Record
+from langchain_octopus.experience.shelf import Shelf, label
+from langchain_octopus.experience.teaching import model_sketch
 from tests.benchmarks import common, peers
 
 REQUESTS, CATALOG, LARGE_CATALOG = "bfcl_live", "catalog_saas_mcp", "catalog_smithery"
 TURNS = 200
+RECORDS = 10_000
 WARM_UP = ("Load the model", "Index the catalog, then search it")
 
 
@@ -35,9 +41,25 @@ def interleave(actions, inputs):
     return times
 
 
-def new_message(index):
-    selector = OctopusToolSelector(index)
+def new_message(index, experience=None):
+    selector = OctopusToolSelector(index, experience=experience)
     return lambda request: selector.invoke({"messages": [HumanMessage(request)]})
+
+
+def full_experience(index):
+    """Random unit vectors stand for past requests: as costly to search, and none to embed."""
+    snapshot, store = index.snapshot(), InMemoryStore()
+    shape = RECORDS, snapshot.dense.vectors.shape[1]
+    vectors = unit(np.random.default_rng(0).standard_normal(shape, dtype=np.float32))
+    model, now = model_sketch(snapshot), time.time()
+    Shelf(store, label(None), half_life=1).add(
+        Record(key, vector, model, RAN, now, explicit=False)
+        for key, vector in zip(cycle(snapshot.by_id), vectors)
+    )
+    experience = Experience(index, store)
+    experience.recall(snapshot, None)
+    assert experience.stats().records == RECORDS
+    return experience
 
 
 def loop_step(index, requests):
@@ -100,6 +122,7 @@ def report(ms, memory, small, large):
             lambda r: f"1/{1 / r:.0f}",
         ),
         row(f"{large:,} tools, against {small:,}", "large", "node", "{:.2f}x".format),
+        row(f"{RECORDS:,} records, against none", "experience", "node", "{:.2f}x".format),
     ]
     if "build" in ms:
         what = f"Indexing {small:,} tools, against sentence-transformers"
@@ -122,15 +145,16 @@ def main():
     requests = list(dict.fromkeys(case.turns[0].user for case in common.cases_of(args, REQUESTS)))
     records, minilm = common.tools_of(args, CATALOG), peers.SentenceTransformersMiniLM()
     # Each has its own model object, so that nothing one remembers can help another.
-    small, looping, large = (
+    small, looping, learning, large = (
         common.kept_index(args, name, DefaultEmbeddings())
-        for name in (CATALOG, CATALOG, LARGE_CATALOG)
+        for name in (CATALOG, CATALOG, CATALOG, LARGE_CATALOG)
     )
     actions = {
         "node": new_message(small),
         "peer": peers.langchain_embedding(records, minilm, k=8),
         "large": new_message(large),
         "loop": loop_step(looping, requests),
+        "experience": new_message(learning, full_experience(learning)),
     }
     interleave(actions, WARM_UP)
     common.note(f"Timing {len(requests)} requests, then indexing and memory")
