@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LANGCHAIN_MCP := .venv-langchain-mcp
 EXTRAS ?= .venv-extras
 
-.PHONY: demo test test-extras lint format
+.PHONY: demo test test-extras test-langchain-mcp test-notebooks test-install lint format
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo/run.py $(if $(MODEL),--model "$(MODEL)") $(if $(CONFIG),--config "$(CONFIG)")
@@ -15,6 +16,16 @@ test: $(VENV)/.dev
 test-extras: $(EXTRAS)/.packages $(EXTRAS)/.spacy-model
 	$(EXTRAS)/bin/pytest tests/extras_tests $(ARGS)
 
+# `langchain.mcp` and the adapters need different major versions of the MCP SDK.
+test-langchain-mcp: $(LANGCHAIN_MCP)/.packages
+	$(LANGCHAIN_MCP)/bin/pytest tests/langchain_mcp_tests $(ARGS)
+
+test-notebooks: $(VENV)/.notebooks
+	PATH="$(abspath $(BIN)):$$PATH" pytest tests/notebook_tests $(ARGS)
+
+test-install: $(VENV)/.dev
+	$(BIN)/pytest tests/install_tests $(ARGS)
+
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -24,7 +35,7 @@ format: $(VENV)/.dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-$(BIN)/pip $(EXTRAS)/bin/pip:
+$(BIN)/pip $(EXTRAS)/bin/pip $(LANGCHAIN_MCP)/bin/pip:
 	$(PYTHON) -m venv $(patsubst %/bin,%,$(@D))
 	$(@D)/python -m pip install --quiet --upgrade "pip>=25.1"
 
@@ -34,6 +45,14 @@ $(VENV)/.demo: pyproject.toml | $(BIN)/pip
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[mcp,redis,server]" --group test --group lint
+	touch $@
+
+$(VENV)/.notebooks: $(VENV)/.dev
+	$(BIN)/pip install --quiet --group notebooks
+	touch $@
+
+$(LANGCHAIN_MCP)/.packages: pyproject.toml | $(LANGCHAIN_MCP)/bin/pip
+	$(LANGCHAIN_MCP)/bin/pip install --quiet --editable . "langchain[mcp]" pytest pytest-asyncio
 	touch $@
 
 # torch goes first, pinned, so that sentence-transformers does not choose the build.
