@@ -67,12 +67,24 @@ class PythonToolSource:
         """The host's own code is trusted. Records and MCP tools describe someone else's."""
         if (tool := self._tools.get(capability.capability_id)) is None:
             return False
-        module = getattr(getattr(tool, "coroutine", None), "__module__", None) or ""
-        is_remote = module.startswith(("langchain_mcp_adapters", "langchain.mcp"))
-        return not (is_remote or capability.mcp_url or "mcp" in (tool.metadata or {}))
+        return not (capability.mcp_url or _is_remote(tool))
 
     def tool_for(self, capability: Capability) -> BaseTool | None:
         return self._tools.get(capability.capability_id)
+
+
+def fingerprint(tool: BaseTool) -> str:
+    """Equal for tools that would be indexed alike, and cheaper than their records."""
+    metadata = tool.metadata or {}
+    schema = tool.args_schema if isinstance(tool.args_schema, dict) else tool.args
+    origin = _mcp_fields(metadata), [metadata.get(key) for key in _METADATA_KEYS], _is_remote(tool)
+    return digest(tool.name, tool.description, schema, origin)
+
+
+def _is_remote(tool: BaseTool) -> bool:
+    module = getattr(getattr(tool, "coroutine", None), "__module__", None) or ""
+    is_adapted = module.startswith(("langchain_mcp_adapters", "langchain.mcp"))
+    return is_adapted or "mcp" in (tool.metadata or {})
 
 
 def _checked(item: object) -> BaseTool | Mapping[str, Any] | Capability:

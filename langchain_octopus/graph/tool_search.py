@@ -1,0 +1,140 @@
+"""`OctopusToolRetriever`: the ranking, for LangChain's `ToolSearchMiddleware`."""
+
+import asyncio
+import logging
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from langchain.agents.middleware.tool_search import SearchHit
+from langchain_core.embeddings import Embeddings
+from langchain_core.tools import BaseTool
+
+from langchain_octopus.capability import Capability, digest
+from langchain_octopus.embeddings import DefaultEmbeddings
+from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.index import OctopusIndex
+from langchain_octopus.index.snapshot import Snapshot
+from langchain_octopus.selection.policy import SelectionPolicy
+from langchain_octopus.selection.ranking import rank
+from langchain_octopus.selection.scope import Scope
+from langchain_octopus.selection.selection import Match
+from langchain_octopus.sources.python import fingerprint
+
+logger = logging.getLogger(__name__)
+
+_INDEXES_KEPT = 8
+_MIN_SCORE = 0.002
+
+
+class OctopusToolRetriever:
+    """A `ToolRetriever`. It returns only tools that it was given, and none in quarantine.
+
+    Args:
+        index: An index that holds the searchable tools. Without it, each new set of tools is
+            indexed on its first search.
+        k: The most tools that a search returns.
+        policy: How tools are ranked.
+        embedding_provider: The model, when there is no `index`.
+
+    Example:
+        ```python
+        search = ToolSearchMiddleware(retriever=OctopusToolRetriever(), searchable_tools=tools)
+        agent = create_agent(model, tools, middleware=[search])
+        ```
+    """
+
+    def __init__(
+        self,
+        index: OctopusIndex | None = None,
+        *,
+        k: int = 5,
+        policy: SelectionPolicy | None = None,
+        embedding_provider: Embeddings | None = None,
+    ) -> None:
+        if not isinstance(index, OctopusIndex | None):
+            raise ConfigurationError("Pass an OctopusIndex, or nothing. A search brings its tools.")
+        if index is not None and embedding_provider is not None:
+            raise ConfigurationError("An index has its own model. Leave out embedding_provider=.")
+        if not isinstance(k, int) or k < 1:
+            raise ConfigurationError(f"k={k!r}: pass a number of tools, 1 or more.")
+        if not isinstance(policy, SelectionPolicy | None):
+            raise ConfigurationError("policy= takes a SelectionPolicy: SelectionPolicy(ttl=4).")
+        self._index, self._k, self._policy = index, k, policy or SelectionPolicy()
+        self._embeddings = embedding_provider
+        self._built: OrderedDict[str, OctopusIndex] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def retrieve(
+        self, query: str, tools: Sequence[BaseTool], runtime: object = None
+    ) -> list[SearchHit]:
+        """Those of `tools` that match `query`, best first."""
+        if not tools:
+            return []
+        snapshot = (self._index or self._index_of(tools)).snapshot()
+        offered = _usable(snapshot, tools)
+        among = _Among(ids=frozenset(offered))
+        return [
+            SearchHit(offered[match.capability.capability_id], match.score)
+            for match in search(snapshot, self._policy, among, query, self._k)
+        ]
+
+    async def aretrieve(
+        self, query: str, tools: Sequence[BaseTool], runtime: object = None
+    ) -> list[SearchHit]:
+        return await asyncio.to_thread(self.retrieve, query, tools, runtime)
+
+    def _index_of(self, tools: Sequence[BaseTool]) -> OctopusIndex:
+        # By content, since a host may make its tools afresh for each run.
+        key = digest(sorted(map(fingerprint, tools)))
+        with self._lock:
+            if key not in self._built:
+                if self._embeddings is None:
+                    self._embeddings = DefaultEmbeddings()
+                index = OctopusIndex.from_tools(tools, embedding_provider=self._embeddings)
+                self._built[key] = index
+            self._built.move_to_end(key)
+            if len(self._built) > _INDEXES_KEPT:
+                self._built.popitem(last=False)
+            return self._built[key]
+
+
+@dataclass(frozen=True, repr=False)
+class _Among(Scope):
+    """Limits before ranking, so that other tools of the index cannot crowd these out."""
+
+    ids: frozenset[str] = frozenset()
+
+    @property
+    def is_open(self) -> bool:
+        return False
+
+    def allows(self, capability: Capability) -> bool:
+        return capability.capability_id in self.ids
+
+
+def search(
+    snapshot: Snapshot, policy: SelectionPolicy, scope: Scope, query: str, limit: int
+) -> list[Match]:
+    """Up to `limit` answers to a model's search, without those that hardly match."""
+    matches = rank(snapshot, policy, scope, query, depth=limit, is_query=True).matches
+    return [match for match in matches[:limit] if match.score > _MIN_SCORE]
+
+
+def _usable(snapshot: Snapshot, tools: Sequence[BaseTool]) -> dict[str, BaseTool]:
+    """The host's objects, by capability id."""
+    usable, unknown = {}, []
+    for tool in tools:
+        claimed = (tool.metadata or {}).get("capability_id")
+        if (capability := snapshot.identify(claimed, tool.name, tool.description)) is None:
+            unknown.append(tool.name)
+        elif not capability.reasons:
+            usable[capability.capability_id] = tool
+    if unknown:
+        logger.warning(
+            "%d searchable tools cannot be found until the index is updated with them: %r",
+            len(unknown),
+            unknown[:5],
+        )
+    return usable
