@@ -16,6 +16,7 @@ from langchain_octopus.graph.middleware import OctopusMiddleware
 from langchain_octopus.graph.retriever import OctopusRetriever
 from langchain_octopus.graph.selector import OctopusToolSelector
 from langchain_octopus.graph.state import OctopusState
+from langchain_octopus.graph.tool_search import OctopusToolRetriever
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.selection.max_gap import MaxGapCut
 from langchain_octopus.selection.parsers import SpacyAnalyzer, VerbObjectAnalyzer
@@ -47,6 +48,7 @@ __all__ = [
     "OctopusMiddleware",
     "OctopusRetriever",
     "OctopusState",
+    "OctopusToolRetriever",
     "OctopusToolSelector",
     "RedisSessionStore",
     "RetrievalResult",

@@ -23,6 +23,7 @@ def test_the_public_names():
         "OctopusMiddleware",
         "OctopusRetriever",
         "OctopusState",
+        "OctopusToolRetriever",
         "OctopusToolSelector",
         "RedisSessionStore",
         "RetrievalResult",
