@@ -1,0 +1,88 @@
+"""The HTTP API and the MCP server. Each imports its extra when it is called."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from langchain_octopus.errors import ConfigurationError, MissingExtraError
+from langchain_octopus.index import OctopusIndex
+from langchain_octopus.selection.policy import SelectionPolicy
+from langchain_octopus.selection.scope import Scope
+from langchain_octopus.serve.address import checked_token, listen, run
+from langchain_octopus.sessions import Octopus
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+__all__ = ["create_app", "serve_http", "serve_mcp"]
+
+
+def create_app(octopus: Octopus, *, token: str | None = None) -> "FastAPI":
+    """The HTTP API as an ASGI app. Needs the `server` extra.
+
+    Args:
+        octopus: Chooses the tools and keeps the conversations. Its index need not exist yet.
+        token: The bearer token that clients must send. Without one, the app answers only
+            requests that are addressed to a loopback name.
+    """
+    if not isinstance(octopus, Octopus):
+        raise ConfigurationError("The HTTP server takes an Octopus, such as Octopus(index).")
+    with _needing("server", "The HTTP server"):
+        from langchain_octopus.serve.api import build_app
+    return build_app(octopus, checked_token(token))
+
+
+def serve_http(
+    octopus: Octopus, *, host: str = "127.0.0.1", port: int = 8000, token: str | None = None
+) -> None:
+    """Serve `create_app` until interrupted. A `host` other than loopback needs a `token`."""
+    with _needing("server", "The HTTP server"):
+        import uvicorn  # noqa: F401
+    app = create_app(octopus, token=token)
+    with listen(host, port, token) as listener:
+        run(app, listener)
+
+
+def serve_mcp(
+    index: OctopusIndex,
+    *,
+    scope: Scope | None = None,
+    policy: SelectionPolicy | None = None,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    token: str | None = None,
+    stdio: bool = False,
+) -> None:
+    """Serve the whole index as one MCP server until interrupted. Needs the `mcp` extra.
+
+    Args:
+        index: The catalog, with the sources through which its tools run.
+        scope: The tools that clients may find and call.
+        policy: How tools are ranked.
+        host: The address of streamable HTTP, at `/mcp`. Any but loopback needs a `token`.
+        port: Its port.
+        token: The bearer token that clients must send.
+        stdio: Speak over standard input and output, and listen on no address.
+    """
+    with _needing("mcp", "The MCP server"):
+        # `langchain[mcp]` brings an `mcp` too, but one with another API.
+        import langchain_mcp_adapters  # noqa: F401
+
+        from langchain_octopus.serve.gateway import Gateway
+        from langchain_octopus.serve.mcp_server import http_app, run_stdio
+    gateway = Gateway(index, scope, policy)
+    if stdio:
+        index.snapshot()  # a missing index fails here, not in a client's first call
+        run_stdio(gateway)
+        return
+    with listen(host, port, token) as listener:
+        index.snapshot()
+        run(http_app(gateway, checked_token(token)), listener)
+
+
+@contextmanager
+def _needing(extra: str, feature: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise MissingExtraError.for_extra(extra, feature) from error
