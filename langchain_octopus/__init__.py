@@ -15,7 +15,7 @@ from langchain_octopus.experience import Experience
 from langchain_octopus.graph.middleware import OctopusMiddleware
 from langchain_octopus.graph.retriever import OctopusRetriever
 from langchain_octopus.graph.selector import OctopusToolSelector
-from langchain_octopus.graph.state import OctopusState
+from langchain_octopus.graph.state import OctopusState, merge_state
 from langchain_octopus.graph.tool_search import OctopusToolRetriever
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.selection.max_gap import MaxGapCut
@@ -57,4 +57,5 @@ __all__ = [
     "SessionStore",
     "SpacyAnalyzer",
     "VerbObjectAnalyzer",
+    "merge_state",
 ]

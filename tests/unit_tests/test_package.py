@@ -32,6 +32,7 @@ def test_the_public_names():
         "SessionStore",
         "SpacyAnalyzer",
         "VerbObjectAnalyzer",
+        "merge_state",
     ]
     assert all(hasattr(langchain_octopus, name) for name in langchain_octopus.__all__)
 
