@@ -1,18 +1,40 @@
 """The `langchain-octopus` command. Each of its commands is a module, listed here."""
 
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
+from langchain_octopus.cli import experience
+from langchain_octopus.cli.approve import approve_command
+from langchain_octopus.cli.audit import audit_command
+from langchain_octopus.cli.doctor import doctor_command
 from langchain_octopus.cli.evaluate import evaluate_command
+from langchain_octopus.cli.index import index_command
+from langchain_octopus.cli.inspect import inspect_command
 from langchain_octopus.cli.output import reporting_errors
+from langchain_octopus.cli.select import select_command
+from langchain_octopus.cli.serve import serve_command
+from langchain_octopus.cli.setup_models import setup_models_command
 
 # A traceback is for our own bugs, and a plain one cannot show a credential among the locals.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-for name, command in {"eval": evaluate_command}.items():
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "index": index_command,
+    "select": select_command,
+    "inspect": inspect_command,
+    "audit": audit_command,
+    "approve": approve_command,
+    "eval": evaluate_command,
+    "serve": serve_command,
+    "setup-models": setup_models_command,
+    "doctor": doctor_command,
+}
+for name, command in _COMMANDS.items():
     app.command(name)(reporting_errors(command))
+app.add_typer(experience.app, name="experience")
 
 
 def _show_version(asked: bool) -> None:

@@ -3,28 +3,66 @@
 from pathlib import Path
 from typing import Annotated, Any
 
+import platformdirs
 import typer
 
 from langchain_octopus.embeddings import DefaultEmbeddings, LocalEmbeddingProvider
 from langchain_octopus.selection.policy import SelectionPolicy
 
 
-def _limit(least: int, meaning: str) -> Any:
-    return typer.Option(min=least, help=meaning, rich_help_panel="Policy")
+def _limit(variable: str, least: int, meaning: str) -> Any:
+    return typer.Option(
+        min=least, metavar="N", envvar=f"OCTOPUS_{variable}", help=meaning, rich_help_panel="Policy"
+    )
+
+
+def _scope(name: str, meaning: str, metavar: str | None = None) -> Any:
+    return typer.Option(name, metavar=metavar, help=meaning, rich_help_panel="Scope")
 
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")]
+IndexPath = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR",
+        envvar="OCTOPUS_INDEX_PATH",
+        help="The index's folder. By default, one in your user data directory.",
+    ),
+]
 Model = Annotated[
     str | None,
-    typer.Option(help="A sentence-transformers model, by name or folder, in place of the default."),
+    typer.Option(
+        metavar="NAME",
+        envvar="OCTOPUS_MODEL",
+        help="A sentence-transformers model, by name or folder, in place of the default.",
+    ),
 ]
 Classic = Annotated[
     bool,
-    typer.Option("--classic", help="Use Brown Octopus's pipeline.", rich_help_panel="Policy"),
+    typer.Option(
+        "--classic/--no-classic",
+        envvar="OCTOPUS_CLASSIC",
+        show_default=False,
+        help="Use Brown Octopus's pipeline.",
+        rich_help_panel="Policy",
+    ),
 ]
-MaxPerIntent = Annotated[int | None, _limit(1, "The most tools that one intent brings in.")]
-MaxActive = Annotated[int | None, _limit(1, "The most tools bound at once.")]
-Ttl = Annotated[int | None, _limit(0, "The most turns that an unused tool stays bound.")]
+MaxPerIntent = Annotated[int | None, _limit("MAX_PER_INTENT", 1, "The most tools for one intent.")]
+MaxActive = Annotated[int | None, _limit("MAX_ACTIVE", 1, "The most tools bound at once.")]
+MaxTokens = Annotated[int | None, _limit("MAX_TOKENS", 1, "The most tokens of bound definitions.")]
+Ttl = Annotated[int | None, _limit("TTL", 0, "The most turns that an unused tool stays bound.")]
+Sources = Annotated[list[str] | None, _scope("--source", "Only this source. Repeatable.", "ID")]
+McpUrls = Annotated[list[str] | None, _scope("--mcp-url", "Only this server. Repeatable.", "URL")]
+ReadOnly = Annotated[bool, _scope("--read-only", "Only tools that say they change nothing.")]
+Tenant = Annotated[str | None, typer.Option(metavar="NAME", help="Whose experience to use.")]
+
+
+def index_folder(given: Path | None) -> Path:
+    """The folder that was named, or else one that outlives any virtual environment."""
+    folder = given or Path(
+        platformdirs.user_data_dir("langchain-octopus", appauthor=False), "index"
+    )
+    return folder.expanduser().absolute()
 
 
 def make_policy(*, classic: bool, **limits: int | None) -> SelectionPolicy:
@@ -35,8 +73,8 @@ def make_policy(*, classic: bool, **limits: int | None) -> SelectionPolicy:
 
 def make_embeddings(model: str | None) -> DefaultEmbeddings | LocalEmbeddingProvider:
     """The model in the folder `model`, or of that name, or else the default."""
-    if model is None:
+    if model in (None, DefaultEmbeddings.model_name):
         return DefaultEmbeddings()
-    if Path(model).is_dir():
+    if Path(str(model)).expanduser().is_dir():
         return LocalEmbeddingProvider(model_path=model)
     return LocalEmbeddingProvider(model_name=model)

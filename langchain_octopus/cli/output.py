@@ -1,28 +1,40 @@
-"""What commands print, and how they end. Others' text goes through `plain`."""
+"""What commands print, and how they end. Others' text goes through `plain` or `verbatim`."""
 
+import io
 import json
+import logging
+import sys
 import unicodedata
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from enum import IntEnum
 from functools import wraps
 from typing import Any, NoReturn, ParamSpec
 
 import typer
-from rich.console import Console, RenderableType
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from langchain_octopus.capability import Capability
 from langchain_octopus.errors import (
     ConfigurationError,
     IndexNotFoundError,
     ModelMismatchError,
     OctopusError,
 )
+from langchain_octopus.index import OctopusIndex
+from langchain_octopus.index.chroma import DamagedIndexError
 
 P = ParamSpec("P")
+Cell = str | Text
 
-# Controls, which start terminal escapes; formats, which hide or reorder text; lone surrogates.
-_UNPRINTABLE = frozenset({"Cc", "Cf", "Cs"})
+# Controls, which start terminal escapes; formats, which hide or reorder text; lone surrogates;
+# line and paragraph separators.
+_UNPRINTABLE = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
+_MAX_ROWS = 20
 
 
 class ExitCode(IntEnum):
@@ -31,42 +43,106 @@ class ExitCode(IntEnum):
     CHECK_FAILED = 1
     BAD_INPUT = 2
     UNAVAILABLE = 3
+    INTERRUPTED = 130
 
 
-def plain(text: str, *, limit: int | None = None) -> Text:
-    """`text` on one line, with nothing that rich or a terminal would act on."""
+def verbatim(line: str, style: str = "") -> Text:
+    """`line` with its spacing, and nothing that rich or a terminal would act on."""
+    safe = (ascii(c)[1:-1] if unicodedata.category(c) in _UNPRINTABLE else c for c in line)
+    return Text("".join(safe), style)
+
+
+def plain(text: str, style: str = "", *, limit: int | None = None) -> Text:
+    """`text` on one line, made safe as by `verbatim`."""
     text = " ".join(text.split())
     if limit is not None and len(text) > limit:
         text = f"{text[:limit]}..."
-    return Text(
-        "".join(ascii(c)[1:-1] if unicodedata.category(c) in _UNPRINTABLE else c for c in text)
+    return verbatim(text, style)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def names_by_source(tools: Iterable[Capability]) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for tool in tools:
+        names[tool.source_id].append(tool.name)
+    return names
+
+
+def facts(*rows: tuple[str, Cell]) -> Table:
+    """Labels of ours beside values of anyone's."""
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="bold", no_wrap=True)
+    grid.add_column(overflow="fold")
+    for label, value in rows:
+        grid.add_row(label, _safe(value))
+    return grid
+
+
+def table(
+    title: str,
+    rows: Iterable[Sequence[Cell]],
+    *columns: str,
+    style: str = "",
+    limit: int | None = _MAX_ROWS,
+    total: int | None = None,
+) -> RenderableType:
+    """A titled table of anyone's text, or nothing if it has no rows. `>` aligns a column right."""
+    if not (listed := list(rows)):
+        return Group()
+    body = Table(box=None, pad_edge=False, show_header=bool(columns), header_style="dim")
+    for column in columns or [""] * len(listed[0]):
+        right = column.startswith(">")
+        body.add_column(column.lstrip(">"), justify="right" if right else "left", overflow="fold")
+    for row in listed[:limit]:
+        body.add_row(*map(_safe, row))
+    parts: list[RenderableType] = [body]
+    if more := len(listed) - body.row_count:
+        parts.append(Text(f"and {more:,} more; --json lists them all", "dim"))
+    return Group(
+        "", plain(f"{title} ({total or len(listed):,})", f"bold {style}"), indented(*parts)
     )
 
 
-def facts(*rows: tuple[str, str | Text]) -> Table:
-    """Labels of ours beside values of anyone's."""
-    table = Table.grid(padding=(0, 2))
-    table.add_column(style="bold", no_wrap=True)
-    table.add_column(overflow="fold")
-    for label, value in rows:
-        table.add_row(label, value if isinstance(value, Text) else plain(value))
-    return table
+def indented(*parts: RenderableType) -> RenderableType:
+    return Padding(Group(*parts), (0, 0, 0, 2), expand=False)
 
 
 def show(*parts: RenderableType) -> None:
-    console = Console()
-    for part in parts:
-        console.print(part)
+    Console().print(Group(*parts))
 
 
-def show_json(value: Any) -> None:
-    typer.echo(json.dumps(value, indent=2))  # ASCII only, so every control is escaped
+def show_json(value: Any, *, indent: int | None = 2) -> None:
+    typer.echo(json.dumps(value, indent=indent))  # ASCII only, so every control is escaped
+
+
+def answer(as_json: bool, value: Any, *parts: RenderableType) -> None:
+    """Print `value` for a program, or `parts` for a person."""
+    if as_json:
+        show_json(value)
+    else:
+        show(*parts)
+
+
+def note(message: str, label: str = "", style: str = "") -> None:
+    """Say something on stderr. Further lines are indented, so that none can pose as ours."""
+    lines = Text("\n  ").join(map(plain, message.split("\n")))
+    text = Text.assemble((label and f"{label}: ", f"bold {style}"), lines)
+    Console(stderr=True).print(text, soft_wrap=True)
 
 
 def fail(message: str, code: ExitCode) -> NoReturn:
-    text = Text.assemble(("Error: ", "bold red"), plain(message))
-    Console(stderr=True).print(text, soft_wrap=True)
+    note(message, "Error", "red")
     raise typer.Exit(code)
+
+
+def explain(error: Exception) -> str:
+    """An error's message, with the command where the library's advice is to call Python."""
+    if isinstance(error, DamagedIndexError):
+        return str(error).replace("create()", "`langchain-octopus index FILE... --rebuild`")
+    return str(error)
 
 
 def reporting_errors(command: Callable[P, None]) -> Callable[P, None]:
@@ -74,11 +150,55 @@ def reporting_errors(command: Callable[P, None]) -> Callable[P, None]:
 
     @wraps(command)
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal has every character
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            command(*args, **kwargs)
+            with _logging_to_stderr():
+                command(*args, **kwargs)
         except (ConfigurationError, IndexNotFoundError, ModelMismatchError) as error:
             fail(str(error), ExitCode.BAD_INPUT)
-        except OctopusError as error:
-            fail(str(error), ExitCode.UNAVAILABLE)
+        except BrokenPipeError:
+            raise  # typer ends quietly
+        except (OctopusError, OSError) as error:
+            fail(explain(error), ExitCode.UNAVAILABLE)
+        except KeyboardInterrupt:
+            raise typer.Exit(ExitCode.INTERRUPTED) from None
 
     return run
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            note(self.format(record), record.levelname.capitalize(), "yellow")
+        elif record.name == "langchain_octopus":  # progress, where there is no terminal for a bar
+            note(record.getMessage())
+
+
+@contextmanager
+def showing_the_report() -> Iterator[None]:
+    """Drop the index's warnings about an update, for a command that prints its report."""
+    logger = logging.getLogger(OctopusIndex.__module__)
+    before, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = before
+
+
+@contextmanager
+def _logging_to_stderr() -> Iterator[None]:
+    # On the root, since other libraries quote servers too, and would add a handler of their own.
+    root, ours, handler = logging.getLogger(), logging.getLogger("langchain_octopus"), _Notes()
+    level = ours.level
+    root.addHandler(handler)
+    ours.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        ours.setLevel(level)
+        root.removeHandler(handler)
+
+
+def _safe(cell: Cell) -> Text:
+    return cell if isinstance(cell, Text) else plain(cell)

@@ -1,0 +1,45 @@
+"""`langchain-octopus approve`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from langchain_octopus.cli import options, stored
+from langchain_octopus.cli.findings import differences
+from langchain_octopus.cli.output import answer, count, plain, show, showing_the_report
+from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.index.quarantine import quarantined
+
+
+def approve_command(
+    tools: Annotated[list[str], typer.Argument(metavar="ID...", help="Tools in quarantine.")],
+    index_path: options.IndexPath = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask, on a terminal.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Show why tools are in quarantine, and release them."""
+    index = stored.open_without_model(index_path)
+    generation = index.snapshot(refresh=False).generation
+    waiting, chosen = quarantined(generation), {}
+    for key in (stored.tool_id(generation, tool) for tool in tools):
+        if key not in waiting:
+            raise ConfigurationError(
+                f"{key!r} is not in quarantine. `langchain-octopus audit` lists the tools that are."
+            )
+        chosen[key] = waiting[key]
+    if not as_json:
+        show(*differences(chosen))
+        if sys.stdin.isatty() and not yes:
+            typer.confirm(f"Approve {count(len(chosen), 'tool')}?", abort=True, err=True)
+    with showing_the_report():
+        report = index.approve(*chosen)
+    # An update may have changed one since it was shown, and then it stays in quarantine.
+    released = {
+        k: v.model_dump(mode="json") for k, v in chosen.items() if k not in report.quarantined
+    }
+    answer(
+        as_json,
+        {"approved": released, "quarantined": list(report.quarantined)},
+        plain(f"Approved {count(len(released), 'tool')}; {len(report.quarantined)} still waiting."),
+    )

@@ -1,0 +1,85 @@
+"""`langchain-octopus serve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from langchain_octopus.cli import options, stored
+from langchain_octopus.cli.output import count, note, show_json
+from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.selection.scope import Scope
+from langchain_octopus.sessions import Octopus, RedisSessionStore
+from langchain_octopus.sources import source_for_file
+
+
+def serve_command(
+    index_path: options.IndexPath = None,
+    model: options.Model = None,
+    host: Annotated[str, typer.Option(help="Any but loopback needs a token.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The port.")] = 8000,
+    token: Annotated[
+        str | None, typer.Option(envvar="OCTOPUS_TOKEN", help="The bearer token to require.")
+    ] = None,
+    mcp: Annotated[bool, typer.Option("--mcp", help="Be an MCP server, not the HTTP API.")] = False,
+    stdio: Annotated[bool, typer.Option("--stdio", help="Be an MCP server on stdio.")] = False,
+    config: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="An MCP config through which --mcp runs tools."),
+    ] = None,
+    redis: Annotated[
+        str | None, typer.Option(metavar="URL", help="Keep the HTTP API's conversations here.")
+    ] = None,
+    as_json: options.Json = False,
+    sources: options.Sources = None,
+    mcp_urls: options.McpUrls = None,
+    read_only: options.ReadOnly = False,
+    classic: options.Classic = False,
+    max_per_intent: options.MaxPerIntent = None,
+    max_active: options.MaxActive = None,
+    max_tokens: options.MaxTokens = None,
+    ttl: options.Ttl = None,
+) -> None:
+    """Serve selection over HTTP, or the whole index as one MCP server."""
+    mcp = mcp or stdio
+    scope = Scope(mcp_urls or None, sources or None, read_only)
+    if not mcp and (config or not scope.is_open):
+        raise ConfigurationError(
+            "--config, --source, --mcp-url and --read-only need --mcp. The HTTP API runs no "
+            "tools, and takes its scope from each request."
+        )
+    if mcp and redis:
+        raise ConfigurationError("--redis is for the HTTP API. Leave it out with --mcp.")
+    if stdio and as_json:
+        raise ConfigurationError("With --stdio, stdout carries the protocol. Leave out --json.")
+    policy = options.make_policy(
+        classic=classic,
+        max_per_intent=max_per_intent,
+        max_active=max_active,
+        max_tokens=max_tokens,
+        ttl=ttl,
+    )
+    store = RedisSessionStore(redis) if redis else None
+    with stored.open_index(index_path, model, map(source_for_file, config or ())) as index:
+        stored.require_known(
+            "source", sources or (), stored.source_ids(index.snapshot().generation)
+        )
+        tools, protocol = sum(map(scope.allows, index.capabilities)), "mcp" if mcp else "http"
+        if as_json:
+            show_json({"protocol": protocol, "host": host, "port": port, "tool_count": tools})
+        else:
+            place = "stdio" if stdio else f"{host}, port {port}"
+            note(f"Starting the {protocol.upper()} server for {count(tools, 'tool')} on {place}.")
+        if mcp:
+            from langchain_octopus.serve import serve_mcp
+
+            if not config:
+                note("Without --config, tools can be found but not run.", "Warning", "yellow")
+            serve_mcp(
+                index, scope=scope, policy=policy, host=host, port=port, token=token, stdio=stdio
+            )
+        else:
+            from langchain_octopus.serve import serve_http
+
+            octopus = Octopus(index, policy=policy, session_store=store)
+            serve_http(octopus, host=host, port=port, token=token)

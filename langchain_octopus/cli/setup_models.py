@@ -1,0 +1,19 @@
+"""`langchain-octopus setup-models`."""
+
+from langchain_octopus.cli import options
+from langchain_octopus.cli.output import answer, facts
+
+
+def setup_models_command(model: options.Model = None, as_json: options.Json = False) -> None:
+    """Fetch the embedding model ahead, for containers and offline hosts."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    provider = options.make_embeddings(model)
+    dimensions = len(provider.embed_query("ready"))  # fetches it, and proves that it runs
+    name = provider.model_name or model
+    folder = HF_HUB_CACHE if provider.model_name else model
+    answer(
+        as_json,
+        {"model": name, "dimensions": dimensions, "folder": folder},
+        facts(("Ready", f"{name}, {dimensions} dimensions"), ("Kept in", str(folder))),
+    )

@@ -1,0 +1,115 @@
+"""Opening the stored index, with errors that name options and commands."""
+
+import difflib
+import shlex
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from langchain_core.embeddings import Embeddings
+
+from langchain_octopus.cli.options import index_folder, make_embeddings
+from langchain_octopus.embeddings import DefaultEmbeddings
+from langchain_octopus.embeddings.encoder import Encoder
+from langchain_octopus.errors import (
+    ConfigurationError,
+    EmbeddingError,
+    IndexNotFoundError,
+    ModelMismatchError,
+)
+from langchain_octopus.index import OctopusIndex
+from langchain_octopus.index.folder_store import FolderStore
+from langchain_octopus.index.generation import EmbeddingModel, Generation
+from langchain_octopus.index.snapshot import Snapshot
+from langchain_octopus.sources import CapabilitySource
+
+
+def read_generation(index_path: Path | None) -> Generation:
+    folder = index_folder(index_path)
+    if (published := FolderStore(folder).read()) is None:
+        raise _not_found(folder)
+    return published[1]
+
+
+def read_snapshot(index_path: Path | None) -> Snapshot:
+    """The catalog, to look at. It needs no model."""
+    generation = read_generation(index_path)
+    return Snapshot(generation, Encoder(_Absent(generation.manifest.model)))
+
+
+def open_without_model(index_path: Path | None) -> OctopusIndex:
+    """The index, for work that embeds nothing."""
+    model = _Absent(read_generation(index_path).manifest.model)
+    return OctopusIndex.load(index_folder(index_path), embedding_provider=model)
+
+
+def open_index(
+    index_path: Path | None, model: str | None, sources: Iterable[CapabilitySource] = ()
+) -> OctopusIndex:
+    folder = index_folder(index_path)
+    with advising(folder):
+        return OctopusIndex.load(folder, sources, embedding_provider=make_embeddings(model))
+
+
+@contextmanager
+def advising(folder: Path) -> Iterator[None]:
+    """Say what to type when there is no index in `folder`, or one of another model."""
+    try:
+        yield
+    except IndexNotFoundError:
+        raise _not_found(folder) from None
+    except ModelMismatchError:
+        name = read_generation(folder).manifest.model.name
+        fix = f"Pass --model {shlex.quote(name or 'FOLDER')} if sentence-transformers runs it"
+        if name == DefaultEmbeddings.model_name:
+            fix = "That is the default: leave out --model and unset OCTOPUS_MODEL"
+        raise ModelMismatchError(
+            f"The index was built with another embedding model, {name or 'an unnamed one'}. {fix}. "
+            "To change its model, run `langchain-octopus index --rebuild`."
+        ) from None
+
+
+def require_known(kind: str, names: Iterable[str], known: Collection[str]) -> None:
+    """Raise for a name that is not `known`, and suggest the nearest."""
+    for name in names:
+        if name not in known:
+            near = difflib.get_close_matches(name, known)
+            hint = (
+                f"Did you mean {' or '.join(near)}?" if near else "See `langchain-octopus inspect`."
+            )
+            raise ConfigurationError(f"The index has no {kind} {name!r}. {hint}")
+
+
+def tool_id(generation: Generation, name: str) -> str:
+    """The id of the stored tool that has this id or bound name."""
+    ids = {c.bound_name: c.capability_id for c in generation.capabilities if c.bound_name}
+    ids |= {c.capability_id: c.capability_id for c in generation.capabilities}
+    require_known("tool", [name], ids)
+    return ids[name]
+
+
+def source_ids(generation: Generation) -> set[str]:
+    return {capability.source_id for capability in generation.capabilities}
+
+
+def _not_found(folder: Path) -> IndexNotFoundError:
+    return IndexNotFoundError(
+        f"There is no index at {folder}. Check --index-path, or build one: "
+        "`langchain-octopus index FILE...`"
+    )
+
+
+class _Absent(Embeddings):
+    """Passes the index's check of its model, which is one query, and refuses to embed tools."""
+
+    def __init__(self, stored: EmbeddingModel) -> None:
+        self.model_name = stored.name
+        self._probe = stored.probe
+
+    def embed_query(self, text: str) -> list[float]:
+        return self._probe
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        raise EmbeddingError(
+            "The vectors are out of date: run `langchain-octopus index --rebuild`."
+        )
