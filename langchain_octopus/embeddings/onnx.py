@@ -36,7 +36,7 @@ def fetch_model(*, download: bool = True) -> list[Path]:
     unavailable = EmbeddingError(
         f"The embedding model {REPOSITORY} is not on this machine and was not downloaded"
         f"{', because HF_HUB_OFFLINE is set' if offline else ''}. With "
-        f"network access, run `hf download {REPOSITORY} {' '.join(_FILES)} --revision {REVISION}`; "
+        "network access, run `langchain-octopus setup-models`; "
         "for an offline host, run it with HF_HOME set to a folder, and ship that folder."
     )
     if offline or not download:

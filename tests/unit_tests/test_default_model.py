@@ -7,7 +7,7 @@ import huggingface_hub
 import pytest
 
 from langchain_octopus import DefaultEmbeddings
-from langchain_octopus.embeddings.onnx import REPOSITORY, REVISION, fetch_model
+from langchain_octopus.embeddings.onnx import REPOSITORY, fetch_model
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def test_offline_with_an_empty_cache_the_error_says_what_to_run(tmp_path):
 
     error = run.stderr.splitlines()[-1]
     assert error.startswith("langchain_octopus.errors.EmbeddingError")
-    assert re.search(f"`hf download {REPOSITORY} .* --revision {REVISION}`", error)
+    assert "`langchain-octopus setup-models`" in error
 
 
 def test_the_first_use_downloads_a_pinned_revision_and_logs_one_line(downloads, caplog):
