@@ -17,15 +17,13 @@ from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.selection.policy import SelectionPolicy
-from langchain_octopus.selection.ranking import rank
+from langchain_octopus.selection.ranking import search
 from langchain_octopus.selection.scope import Scope
-from langchain_octopus.selection.selection import Match
 from langchain_octopus.sources.python import fingerprint
 
 logger = logging.getLogger(__name__)
 
 _INDEXES_KEPT = 8
-_MIN_SCORE = 0.002
 
 
 class OctopusToolRetriever:
@@ -106,20 +104,8 @@ class _Among(Scope):
 
     ids: frozenset[str] = frozenset()
 
-    @property
-    def is_open(self) -> bool:
-        return False
-
     def allows(self, capability: Capability) -> bool:
         return capability.capability_id in self.ids
-
-
-def search(
-    snapshot: Snapshot, policy: SelectionPolicy, scope: Scope, query: str, limit: int
-) -> list[Match]:
-    """Up to `limit` answers to a model's search, without those that hardly match."""
-    matches = rank(snapshot, policy, scope, query, depth=limit, is_query=True).matches
-    return [match for match in matches[:limit] if match.score > _MIN_SCORE]
 
 
 def _usable(snapshot: Snapshot, tools: Sequence[BaseTool]) -> dict[str, BaseTool]:

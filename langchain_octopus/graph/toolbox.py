@@ -18,7 +18,7 @@ from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.schema import count_tokens
 from langchain_octopus.selection.policy import SelectionPolicy
-from langchain_octopus.selection.ranking import rank
+from langchain_octopus.selection.ranking import search
 from langchain_octopus.selection.recall import Recall
 from langchain_octopus.selection.scope import Scope
 from langchain_octopus.selection.selection import Selection
@@ -29,7 +29,6 @@ from langchain_octopus.sources.python import as_tool
 AnyTool = BaseTool | dict[str, Any]
 
 _FOUND_AT_ONCE = 5
-_FOUND_MIN_SCORE = 0.002
 
 
 class Toolbox:
@@ -171,11 +170,8 @@ class Toolbox:
     def _search(self, query: str) -> list[Capability]:
         snapshot, scope = self.index.snapshot(), self.scope()
         count = min(_FOUND_AT_ONCE, self.policy.max_active)  # all that is found gets bound
-        recall = self._recall(snapshot, scope)
-        matches = rank(
-            snapshot, self.policy, scope, query, depth=count, is_query=True, recall=recall
-        ).matches
-        return [m.capability for m in matches[:count] if m.score > _FOUND_MIN_SCORE]
+        found = search(snapshot, self.policy, scope, query, count, self._recall(snapshot, scope))
+        return [match.capability for match in found]
 
 
 def bindable(item: Any) -> Any:

@@ -20,6 +20,7 @@ from langchain_octopus.selection.selection import Match
 from langchain_octopus.selection.stability import is_unserved
 
 _RERANKED = 20
+_MIN_FOUND_SCORE = 0.002
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,19 @@ def rank(
     room = max(policy.max_per_intent * len(intents) - len(worthy), 0)
     spares = tuple(snapshot.capabilities[row].capability_id for row in ahead[:room])
     return Ranking(intents, (*worthy, *rest), len(worthy), scores.keywords_only, unserved, spares)
+
+
+def search(
+    snapshot: Snapshot,
+    policy: SelectionPolicy,
+    scope: Scope,
+    query: str,
+    limit: int,
+    recall: Recall | None = None,
+) -> list[Match]:
+    """Up to `limit` answers to a model's search, without those that hardly match."""
+    ranking = rank(snapshot, policy, scope, query, depth=limit, is_query=True, recall=recall)
+    return [match for match in ranking.matches[:limit] if match.score > _MIN_FOUND_SCORE]
 
 
 def _matches(

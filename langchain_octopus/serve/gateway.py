@@ -11,10 +11,10 @@ from langchain_core.tools.base import get_all_basemodel_annotations
 
 from langchain_octopus.capability import FIND_TOOLS, Capability, redact_urls
 from langchain_octopus.errors import ConfigurationError
-from langchain_octopus.graph.tool_search import search
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.descriptors import Descriptor
 from langchain_octopus.selection.policy import SelectionPolicy
+from langchain_octopus.selection.ranking import search
 from langchain_octopus.selection.scope import Scope
 
 logger = logging.getLogger(__name__)

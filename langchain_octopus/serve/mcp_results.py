@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from langchain_core.messages import LC_AUTO_PREFIX, ToolMessage
+from langchain_core.messages import ToolMessage
 from mcp.types import CallToolResult, ContentBlock
 from pydantic import TypeAdapter, ValidationError
 
@@ -14,7 +14,7 @@ _BLOCK: TypeAdapter[ContentBlock] = TypeAdapter(ContentBlock)
 
 
 def to_result(message: ToolMessage) -> CallToolResult:
-    blocks = _restored(message.content) if isinstance(message.content, str) else message.content
+    blocks = [message.content] if isinstance(message.content, str) else message.content
     # Any other artifact is meant for the host alone.
     artifact = message.artifact if isinstance(message.artifact, dict) else {}
     structured = artifact.get("structured_content")
@@ -23,16 +23,6 @@ def to_result(message: ToolMessage) -> CallToolResult:
         structuredContent=structured if isinstance(structured, dict) else None,
         isError=message.status == "error",
     )
-
-
-def _restored(text: str) -> list[Any]:
-    """LangChain dumps a tool's blocks as JSON if one is audio; see `test_results_pass_through`."""
-    if text.startswith('[{"type": '):
-        with suppress(ValueError, LookupError, TypeError, AttributeError):
-            blocks: list[Any] = json.loads(text)
-            if all(block["id"].startswith(LC_AUTO_PREFIX) for block in blocks):
-                return blocks
-    return [text]
 
 
 def _content(block: Any) -> ContentBlock:
@@ -48,6 +38,8 @@ def _fields(block: Any) -> dict[str, Any] | None:
             return {"type": "text", "text": text}
         case {"type": "image" | "audio" as kind, "base64": data}:
             return {"type": kind, "data": data, "mimeType": block.get("mime_type")}
+        case {"type": "file", "base64": data, "mime_type": str(mime)} if mime.startswith("audio/"):
+            return {"type": "audio", "data": data, "mimeType": mime}
         case {"type": "file" | "video", "base64": data}:
             file = {"uri": f"blob:{digest(data)}", "blob": data, "mimeType": block.get("mime_type")}
             return {"type": "resource", "resource": file}

@@ -117,7 +117,10 @@ def test_results_look_like_the_adapters(source):
 def test_unusual_results_do_not_crash(source):
     reply = tool_of(source, "s", "reply")
     parts = [{"type": "audio", "data": "aGk=", "mimeType": "audio/wav"}, {"type": "scent"}]
-    assert [block["type"] for block in reply.invoke({"content": parts})] == ["audio", "text"]
+    assert [block["type"] for block in reply.invoke(call({"content": parts})).content] == [
+        "file",
+        "text",
+    ]
     assert reply.invoke(call({"structuredContent": {"n": 1}})).text == '{"n": 1}'
     assert "no reason" in reply.invoke(call({"isError": True})).text
 

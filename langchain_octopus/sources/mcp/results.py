@@ -7,7 +7,6 @@ import json
 from typing import Any, NamedTuple
 
 from langchain_core.messages.content import (
-    create_audio_block,
     create_file_block,
     create_image_block,
     create_text_block,
@@ -47,7 +46,8 @@ def _block(part: Any) -> Any:
         case {"type": "image", "data": str(data), "mimeType": str(mime)} if data and mime:
             return create_image_block(base64=data, mime_type=mime)
         case {"type": "audio", "data": str(data), "mimeType": str(mime)} if data and mime:
-            return create_audio_block(base64=data, mime_type=mime)
+            # As a file: LangChain turns a result that has an audio block into one JSON string.
+            return _file(mime, base64=data)
         case {"type": "resource_link", "uri": str(uri)} if uri:
             return _file(part.get("mimeType"), url=uri)
         case {"resource": {"blob": str(data)} as resource} if data:
