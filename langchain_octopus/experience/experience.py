@@ -196,6 +196,7 @@ class Experience:
             if len(shelf) > self._max_records:
                 # With room to spare, since every removal makes the other workers read everything.
                 self._trim(shelf, self._max_records - self._max_records // 20)
+            self._keeper.prepare(tenant, snapshot, always=abs(use.weight) != TOLD)
 
     def _trim(self, shelf: Shelf, size: int) -> None:
         now = time.time()

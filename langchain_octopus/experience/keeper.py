@@ -32,6 +32,8 @@ class _Tenant:
     shelf: Shelf
     memory: Memory | None = None
     built_from: int = -1
+    recalled: bool = False
+    """Whether a turn has asked for `memory` since it was built."""
 
 
 class Keeper:
@@ -79,7 +81,10 @@ class Keeper:
 
     def memory(self, tenant: str, snapshot: Snapshot) -> Memory | None:
         """The tenant's memory, as fresh as a short wait allows."""
-        known = self._memory_in_hand(tenant, snapshot)
+        held = self._tenants.get(tenant)
+        # What this process itself has recorded or forgotten is worth the longer wait.
+        known = held and held.built_from == held.shelf.changes
+        known = known and self._memory_in_hand(tenant, snapshot) is not None
         busy = any(not future.done() for future in list(self._waiting))
         loading = self._loading.get(tenant)
         if (loading is None or loading.done()) and (
@@ -89,6 +94,8 @@ class Keeper:
             loading.add_done_callback(lambda _: self._loading.pop(tenant, None))
             # Behind other work, the wait would be for a recording, and none may delay a turn.
             wait([loading], 0 if busy else _REFRESH_SECONDS if known else _FIRST_LOAD_SECONDS)
+        if held := self._tenants.get(tenant):
+            held.recalled = True
         return self._memory_in_hand(tenant, snapshot)
 
     def close(self) -> None:
@@ -123,8 +130,13 @@ class Keeper:
             model = model_sketch(snapshot)
             current = (record for record in shelf if same_model(record.model, model))
             held.memory = Memory(current, snapshot, now, self._half_life)
-            held.built_from = shelf.changes
+            held.built_from, held.recalled = shelf.changes, False
         return held.memory
+
+    def prepare(self, tenant: str, snapshot: Snapshot, *, always: bool) -> None:
+        """Rebuild after a change, so that the next turn need not. A bulk load does so only once."""
+        if always or self._tenants[tenant].recalled:
+            self.rebuild(tenant, snapshot)
 
     def _memory_in_hand(self, tenant: str, snapshot: Snapshot) -> Memory | None:
         held = self._tenants.get(tenant)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from langgraph.store.base import BaseStore, PutOp
+from langgraph.store.base import BaseStore, GetOp, Item, PutOp
 
 from langchain_octopus.capability import digest
 from langchain_octopus.experience.record import Record
@@ -16,6 +16,7 @@ from langchain_octopus.experience.teaching import same_model
 ROOT = "octopus_experience"
 
 _NEAR_DUPLICATE = 0.95
+_RELATED = 0.8
 _CLOCK_SKEW_SECONDS = 60
 _EVERYTHING = 10_000_000  # one page, because offsets shift while others write
 _WRITES_AT_ONCE = 500
@@ -49,7 +50,8 @@ class Shelf:
     def refresh(self) -> None:
         """Catch up with other workers. Two stamps say whether they have written, or removed."""
         started = time.time()
-        stamps = {item.key: item.value for item in self._store.search(self._stamps)}
+        # By key: a search by namespace makes SQLite scan every record.
+        stamps = self._get(self._stamps, ["written", "removed"])
         if stamps == self._seen:
             return
         whole = self._seen is None or stamps.get("removed") != self._seen.get("removed")
@@ -65,6 +67,8 @@ class Shelf:
         if whole:
             self._by_tool = {}
             self.changes += 1
+        else:
+            self._drop_ancestors(new)
         self._place(new)
         self._seen, self._read_at = stamps, started
 
@@ -109,6 +113,24 @@ class Shelf:
                 del self._by_tool[record.capability_id][record.key]
             self.changes += 1
         return len(gone)
+
+    def _get(self, namespace: tuple[str, ...], keys: Iterable[str]) -> dict[str, Any]:
+        items = self._store.batch([GetOp(namespace, key) for key in keys])
+        return {item.key: item.value for item in items if isinstance(item, Item)}
+
+    def _drop_ancestors(self, new: list[Record]) -> None:
+        """A record names only what it replaced, and there may have been merges before that one."""
+        suspects = {
+            old
+            for record in new
+            if record.replaces
+            for old in self._by_tool.get(record.capability_id, {}).values()
+            if same_model(old.model, record.model) and old.vector @ record.vector > _RELATED
+        }
+        stored = self._get(self._records, [old.key for old in suspects]) if suspects else {}
+        for old in suspects:
+            if old.key not in stored:
+                del self._by_tool[old.capability_id][old.key]
 
     def _merged(self, record: Record, others: Iterable[Record]) -> Record:
         comparable = [other for other in others if same_model(other.model, record.model)]

@@ -61,6 +61,7 @@ def records_of(
         # Halfway to the clause that the tool most likely served.
         return unit(whole + clauses[(clauses @ dense[snapshot.row_of[key]]).argmax()])
 
+    text = clip(use.request).replace("\x00", "") if keep_text else None  # Postgres refuses NUL
     together = [*known, *use.companions] if use.weight > 0 else []
     return [
         Record(
@@ -71,9 +72,7 @@ def records_of(
             at=time.time(),
             explicit=abs(use.weight) == TOLD,
             companions={other: use.weight for other in together if other != key},
-            text=clip(use.request).replace("\x00", "")
-            if keep_text
-            else None,  # Postgres refuses NUL
+            text=text,
         )
         for key in known
     ]

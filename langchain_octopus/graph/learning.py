@@ -1,5 +1,6 @@
 """Tells experience how each tool call ended."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +15,8 @@ from langchain_octopus.graph.history import History
 from langchain_octopus.graph.state import field
 from langchain_octopus.graph.toolbox import Toolbox
 
+logger = logging.getLogger(__name__)
+
 
 @contextmanager
 def learning(
@@ -25,8 +28,11 @@ def learning(
         failed = isinstance(outcome, Exception) or (
             isinstance(outcome, ToolMessage) and outcome.status == "error"
         )
-        if toolbox.experience and (use := _use(toolbox, request, failed)):
-            toolbox.experience.observe(use, tenant)
+        try:
+            if toolbox.experience and (use := _use(toolbox, request, failed)):
+                toolbox.experience.observe(use, tenant)
+        except Exception as error:  # the tool has run, and its result must not be lost
+            logger.warning("A tool call was not recorded: %s.", type(error).__name__)
 
     try:
         yield note
