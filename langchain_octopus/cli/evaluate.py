@@ -8,7 +8,7 @@ import typer
 from rich.console import RenderableType
 from rich.text import Text
 
-from langchain_octopus.cli import options
+from langchain_octopus.cli import options, stored
 from langchain_octopus.cli.output import ExitCode, facts, fail, plain, show, show_json
 from langchain_octopus.evaluation import (
     EvaluationReport,
@@ -49,18 +49,22 @@ def evaluate_command(
     max_per_intent: options.MaxPerIntent = None,
     max_active: options.MaxActive = None,
     ttl: options.Ttl = None,
+    max_tokens: options.MaxTokens = None,
 ) -> None:
     """Score selection on your own tools and labelled conversations."""
     cases = read_cases(folder / "cases.jsonl")
     policy = options.make_policy(
-        classic=classic, max_per_intent=max_per_intent, max_active=max_active, ttl=ttl
+        classic=classic,
+        max_per_intent=max_per_intent,
+        max_active=max_active,
+        ttl=ttl,
+        max_tokens=max_tokens,
     )
-    provider = options.make_embeddings(model)
     if index_path:
-        index = OctopusIndex.load(index_path, embedding_provider=provider)
+        index = stored.open_index(index_path, model)
     else:
         tools = read_tools(folder / "tools.jsonl")
-        index = OctopusIndex.from_tools(tools, embedding_provider=provider)
+        index = OctopusIndex.from_tools(tools, embedding_provider=options.make_embeddings(model))
     report = evaluate(index, cases, policy=policy, max_misses=misses, experience=experience)
     if as_json:
         show_json(report.to_dict())
