@@ -54,8 +54,9 @@ CONVERSATION = (
 
 
 class ScriptedModel(BaseChatModel):
-    """Follows `CONVERSATION`, but like a real model can only call the tools that are bound."""
+    """Follows a `conversation`, but like a real model can only call the tools that are bound."""
 
+    conversation: Sequence[Turn] = CONVERSATION
     names: dict[str, str] = Field(default_factory=dict)
     """Capability id to the name under which it is bound."""
 
@@ -72,7 +73,7 @@ class ScriptedModel(BaseChatModel):
 
     def _reply(self, messages: list[BaseMessage]) -> AIMessage:
         start = max(i for i, message in enumerate(messages) if isinstance(message, HumanMessage))
-        turn = next(turn for turn in CONVERSATION if turn.request == messages[start].text)
+        turn = next(turn for turn in self.conversation if turn.request == messages[start].text)
         results = [message for message in messages[start:] if isinstance(message, ToolMessage)]
         if any(result.status == "error" for result in results):
             return AIMessage("That call failed, so the script cannot finish this turn.")

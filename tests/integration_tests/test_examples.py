@@ -1,0 +1,51 @@
+"""Every example, run as a user runs it, from another directory."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+# Patterns that lines of each example's output must match, in this order.
+EXPECTED = {
+    "agent.py": [r"Bound \d+ of 120", "Agent: Done: 480", ".*New: .*hr/", "Agent: You have 14"],
+    "graph_node.py": ["Bound: .*find_tools", "search_invoices: .*INV-1042", "ai: They write"],
+    "per_user_scope.py": [
+        "accountant is told: Refunded",
+        "auditor is offered: (?!.*refund_payment)billing/",
+        "auditor is told: .*not bound",
+        "recruiter is offered: (?!.*billing/)",
+        "recruiter is told: .*not bound",
+    ],
+    "custom_source.py": [
+        "Added .*low_stock.*removed .*best_sellers.*embedded 1",
+        "Failed: .*Still serving 2 tools",
+        "Ran low_stock",
+    ],
+    "registry.py": ["Indexed: (?!.*unvetted)", "Selected: .*/track_parcel", "Result: P-17 is out"],
+    "without_a_graph.py": ["Turn 3: yes", "  called: .*refund_payment", r"After deletion: \[\]"],
+    "several_workers.py": [
+        r"Worker A: turn 1, \d+ of 30 tools",
+        r"Worker B: turn 2, \d+ of 30 tools",
+        "Worker A: turn 3, .*Done: 480",
+        "Updater: embedded 30 tools",
+        r"Worker B: turn 4, \d+ of 60 tools.*You have 14",
+    ],
+}
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.py")))
+def test_an_example_prints_what_it_sets_out_to_show(name, tmp_path):
+    command = [sys.executable, EXAMPLES / name]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+
+    assert run.returncode == 0, run.stderr
+    assert "Traceback" not in run.stderr
+    lines = iter(run.stdout.splitlines())
+    for pattern in EXPECTED[name]:
+        assert any(re.match(pattern, line) for line in lines), f"{pattern}\n{run.stdout}"
+    assert not list(tmp_path.iterdir())
+    assert f"({name})" in (EXAMPLES / "README.md").read_text(encoding="utf-8")
