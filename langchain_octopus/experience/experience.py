@@ -140,6 +140,9 @@ class Experience:
             )
         if not isinstance(older_than, timedelta | None):
             raise ConfigurationError("older_than takes a timedelta, such as timedelta(days=90).")
+        snapshot = self.index.snapshot()
+        if capability_id in snapshot.by_name and capability_id not in snapshot.by_id:
+            capability_id = snapshot.by_name[capability_id].capability_id  # as in `record`
         cutoff = float("inf") if not older_than else time.time() - older_than.total_seconds()
 
         def erase(shelf: Shelf) -> int:

@@ -205,6 +205,11 @@ def _id_of(name: str, snapshot: Snapshot) -> str:
     if len(namesakes) == 1:
         return namesakes[0]
     advice = f"Use one of the ids {namesakes}." if namesakes else "See index.capabilities."
+    for stored in snapshot.generation.capabilities:
+        if stored.reasons and name in (stored.capability_id, stored.name):
+            advice = (
+                f"It is {'quarantined' if stored.quarantined else 'rejected'}: see index.audit()."
+            )
     if name == FIND_TOOLS:
         advice = "It is bound by find_tools=True."
     raise ConfigurationError(f"always_include: {name!r} is not one usable tool. {advice}")

@@ -85,14 +85,16 @@ def build(
 
 def _named(capability: Capability, names: dict[str, str], *, strict: bool) -> Capability:
     """`capability` with its bound name and, now that every repair is known, its status."""
-    if capability.status == "rejected":
+    # What strict mode rejected was named first, and is judged afresh in case the mode is off now.
+    if capability.status == "rejected" and not capability.bound_name:
         return capability
     name = names[capability.capability_id]
     repairs = tuple(repair for repair in capability.repairs if repair.path != "/name")
     if name != capability.name:
         code = "name.taken" if is_portable(capability.name) else "name.unportable"
         repairs += (Repair(code=code, path="/name", detail=f"bound as {name}"),)
-    update = {"bound_name": name, "repairs": repairs, "status": "repaired" if repairs else "valid"}
+    status = "repaired" if repairs else "valid"
+    update = {"bound_name": name, "repairs": repairs, "status": status, "reasons": ()}
     if strict and repairs:
         needed = ", ".join(f"{repair.code} at {repair.path}" for repair in repairs[:5])
         update |= {"status": "rejected", "reasons": (f"strict mode refuses to repair {needed}",)}

@@ -305,6 +305,4 @@ def _log(report: CapabilityUpdateReport) -> None:
             logger.debug("Repaired %r: %s at %r", key, repair.code, repair.path)
     for verdict, ids in (("rejected", report.rejected), ("quarantined", report.quarantined)):
         if ids:
-            logger.warning(
-                "%d tools are %s; see index.audit(): %r", len(ids), verdict, list(ids)[:5]
-            )
+            logger.warning("Tools %s: %d; see index.audit(): %r", verdict, len(ids), list(ids)[:5])

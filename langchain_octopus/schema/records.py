@@ -22,7 +22,7 @@ from langchain_octopus.schema.canonical import canonicalise
 from langchain_octopus.schema.limits import Allowance
 
 _ALIASES = {
-    "input_schema": ("inputSchema", "parameters"),
+    "input_schema": ("inputSchema", "parameters", "args_schema", "schema"),
     "output_schema": ("outputSchema",),
 }
 _SET_BY_THE_INDEX = (
@@ -107,6 +107,7 @@ def _read(fields: dict[str, Any]) -> Capability:
     own = {k: fields.pop(k) for k in Capability.model_fields if k in fields}
     # A source does not get to say that its tool is valid or trusted, or what it is bound as.
     fields |= {f"record_{key}": own.pop(key) for key in _SET_BY_THE_INDEX if key in own}
+    own.setdefault("input_schema", {"type": "object", "properties": {}})  # it takes no arguments
     own |= _repaired(own)
     try:
         if isinstance(url := own.get("mcp_url"), str) and public_url(url) != url:
@@ -123,7 +124,7 @@ def _repaired(fields: dict[str, Any]) -> dict[str, Any]:
     """The fields that change if the definition needs repair."""
     original = {
         "description": fields.get("description") or "",
-        "input_schema": fields.get("input_schema", {}),
+        "input_schema": fields["input_schema"],
     }
     schema, repairs, argument_names = canonicalise(original["input_schema"])
     description = original["description"]

@@ -70,7 +70,7 @@ class Tuning:
     """What a tool keeps, at least, of the share it would have had if no rival had a history."""
     failure_floor: float = 0.35
     """A past failure counts against a tool only for requests more similar than this."""
-    familiarity: float = 3.0
+    familiarity: float = 2.7
     """A much-used tool's share grows by up to this many times itself."""
     familiar_uses: float = 5.0
     """The number of uses that earns half of that."""

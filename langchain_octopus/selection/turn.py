@@ -1,5 +1,6 @@
 """The one function that decides a turn. Everything that selects tools is a shell over it."""
 
+import logging
 import time
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from langchain_octopus.selection.recall import Recall
 from langchain_octopus.selection.scope import Scope
 from langchain_octopus.selection.selection import Selection
 from langchain_octopus.selection.working_set import WorkingSet
+
+logger = logging.getLogger(__name__)
 
 _NEAR_MISSES = 5
 _MAX_NAMED_BY_RESULTS = 3
@@ -160,6 +163,11 @@ class _Turn:
         kept, compact = wanted[: self.policy.max_active], list[str]()
         if self.budget is not None:
             kept, compact = fit(self.snapshot, kept, self.budget)
+            if wanted and not kept:
+                logger.warning(
+                    "No tool fits in the %d tokens that are left of max_tokens. Raise it.",
+                    self.budget,
+                )
         if set(kept + hidden) == set(working_set.held) and self.fits(working_set):
             compact = list(working_set.compact)  # the same tools stay the same bytes
         return working_set.holding(kept + hidden, compact)

@@ -49,7 +49,7 @@ class JsonFileSource:
             if (found := _records(document)) is None:
                 raise ConfigurationError(
                     f'{place} holds no tools. Expected a list, {{"tools": [...]}}, or an object '
-                    'with a "name".'
+                    'with a "name"; an MCP config has "mcpServers" or "servers" at its root.'
                 )
             records += found
         return listing(records, self.source_id)

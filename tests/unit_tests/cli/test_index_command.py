@@ -70,6 +70,7 @@ def test_strict_rejects_what_would_be_repaired(run, ask, write):
 
     assert list(ask("index", "--strict")["rejected"]) == ["shop/order clay"]
     assert "strict mode refuses" in run("inspect", "shop/order clay", "--view", "compact").stdout
+    assert ask("index", "--no-strict")["added"] == ["shop/order clay"]
 
 
 def test_only_commands_that_embed_need_the_model_and_they_name_it(run, ask, tmp_path, monkeypatch):

@@ -65,6 +65,11 @@ def test_the_cap_drops_a_tenants_weakest(index, store, days):
     assert len(stored(store)) == 3
 
 
+def test_forgetting_takes_a_bound_name_as_recording_does(experience):
+    experience.record(SLANG, ["order_clay"])
+    assert experience.forget(capability_id="order_clay") == 1
+
+
 def test_forgetting_by_tenant_tool_and_age(experience, store, days):
     experience.record(SLANG, [CLAY], tenant="a")
     days(10)

@@ -85,6 +85,14 @@ def test_statuses_and_strict_mode(index_of, strict):
     assert "properties.missing" in str(index.report.rejected if strict else index.report.repairs)
 
 
+def test_a_record_without_a_schema_needs_no_repair_and_other_keys_for_one_are_read(index_of):
+    schema = {"type": "object", "properties": {"colour": {"type": "string"}}}
+    bare = {"name": "fire", "description": "Fire the kiln."}
+    index = index_of([bare, bare | {"name": "glaze", "schema": schema}], strict=True)
+
+    assert [list(c.input_schema["properties"]) for c in index.capabilities] == [[], ["colour"]]
+
+
 async def test_a_second_update_changes_nothing(index_of):
     tools = [record("a.b", {"type": "dict"}), record("a_b", description=""), record("bad", 7)]
     index = index_of(tools)
