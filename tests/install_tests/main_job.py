@@ -1,4 +1,4 @@
-"""The main job with nothing but the installed package: an mcp.json to an agent that calls a tool."""
+"""The main job with only the installed package: an mcp.json to an agent that calls a tool."""
 
 import asyncio
 import json
