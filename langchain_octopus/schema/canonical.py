@@ -86,7 +86,7 @@ def _as_object(given: Any) -> Schema:
     if given is True:
         return {}
     if not isinstance(given, dict):
-        raise DefinitionError(f"its input_schema is a {type(given).__name__}, not a JSON Schema")
+        raise DefinitionError(f'"input_schema" is a {type(given).__name__}, not a JSON Schema')
     if given and not given.keys() & _KEYWORDS and all(map(_looks_like_property, given.values())):
         return {"type": "object", "properties": given}
     return given

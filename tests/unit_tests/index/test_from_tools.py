@@ -198,7 +198,7 @@ def test_a_tool_listed_twice_is_one_tool(from_tools, given):
         ({"description": "Nameless."}, '"name"'),
         ({"name": "bad", "input_schema": ["city"]}, '"input_schema"'),
         ({"name": "bad", "parameters": "a city"}, '"input_schema"'),
-        ({"name": "bad", "description": ["two", "lines"]}, '"description"'),
+        ({"name": "bad", "annotations": "read only"}, '"annotations"'),
         ({"name": "bad", "mcp_url": "http://[oops"}, '"mcp_url"'),
     ],
 )
@@ -209,6 +209,13 @@ def test_a_bad_record_is_rejected_and_costs_the_others_nothing(from_tools, recor
     (cause,) = index.report.rejected.values()
     assert reason in cause
     assert "rejected" in caplog.text
+
+
+def test_a_description_that_is_not_text_is_repaired(from_tools):
+    (capability,) = from_tools([{"name": "fire", "description": ["two", "lines"]}]).capabilities
+
+    assert capability.description == '["two", "lines"]'
+    assert [repair.code for repair in capability.repairs] == ["description.form"]
 
 
 class Kit(BaseToolkit):
