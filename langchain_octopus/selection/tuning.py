@@ -52,7 +52,7 @@ class Tuning:
     """One newcomer has this share."""
     order_share: float = 0.05
     """Or this, if the intent is an order whose best tool leads by `order_lead`."""
-    order_lead: float = 0.08
+    order_lead: float = 0.05
     change_evidence: float = 5.0
     """The newcomers' shares, times the number of terms in the request, come to this."""
     answer_discount: float = 0.67

@@ -20,6 +20,7 @@ class _Stored(_Versioned):
     turn: int
     held: list[str]
     needs: list[tuple[str, float, int]]
+    compact: list[str]
     hidden: tuple[str, ...]
 
 
