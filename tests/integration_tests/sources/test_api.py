@@ -1,6 +1,6 @@
 import pytest
 
-from langchain_octopus import CapabilityDiscoveryResult
+from langchain_octopus import CapabilityDiscoveryResult, OctopusIndex
 from langchain_octopus.sources import ApiCapabilitySource, Paging
 from tests.support.service import Raw
 
@@ -74,3 +74,18 @@ async def test_mapped_records_beside_a_custom_source(serve, index_of):
     index = index_of(api, Custom(), executor=lambda capability, _: capability.description)
     assert (await index.create()).added == ["custom/a", "s/fire"]
     assert index.get_tool("s/fire").invoke({}) == "Fire the kiln."
+
+
+async def test_from_api_divides_its_options_between_the_source_and_the_index(
+    serve, embeddings, tmp_path
+):
+    service = serve([{"op": "fire_kiln", "description": "Fire the kiln."}])
+    source = {"fields": {"name": "op"}, "source_id": "kiln", "headers": {"Authorization": "k"}}
+    index = OctopusIndex.from_api(
+        service.url, index_path=tmp_path, embedding_provider=embeddings, pin=True, **source
+    )
+    assert (await index.create()).added == ["kiln/fire_kiln"]
+    assert service.requests[0].headers["Authorization"] == "k"
+
+    service.answers[:] = [[{"op": "fire_kiln", "description": "Melt the kiln."}]]
+    assert list((await index.update()).quarantined) == ["kiln/fire_kiln"]

@@ -1,5 +1,6 @@
 import pytest
 
+from langchain_octopus import OctopusIndex
 from langchain_octopus.sources import McpRegistrySource
 from tests.servers import call, http_shop, listening, scripted
 from tests.support.service import Raw
@@ -71,3 +72,15 @@ async def test_a_stored_index_runs_tools(serve, shop, index_of, tmp_path, secret
     assert ("hunter2" in str(index.capabilities), len(registry.requests)) == (not secret, 1)
     assert (await tool.ainvoke(call())).text == ("s" if secret else "nobody")
     assert len(registry.requests) == 1 + secret
+
+
+async def test_from_mcp_registry_stores_untrusted_tools_that_run(serve, shop, embeddings, tmp_path):
+    registry = serve({"servers": [entry("shop", shop + "/mcp")]})
+    options = {"index_path": tmp_path, "embedding_provider": embeddings}
+    headers = {"Authorization": "registry-key"}
+    with OctopusIndex.from_mcp_registry(registry.url, headers=headers, **options) as index:
+        await index.create()
+        assert (await index.get_tool("shop/whoami").ainvoke(call())).text == "nobody"
+
+    assert registry.requests[0].headers["Authorization"] == "registry-key"
+    assert {c.trusted for c in OctopusIndex.load(**options).capabilities} == {False}
