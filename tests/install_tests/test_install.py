@@ -18,6 +18,8 @@ def from_wheel(run, folder):
 
 
 def from_git(run, folder):
+    # The pip that Python 3.11 ships refuses a named requirement whose URL has no host.
+    run(folder / "env/bin/python", "-m", "pip", "install", "--quiet", "--upgrade", "pip")
     return f"langchain-octopus[mcp] @ git+{ROOT.as_uri()}"
 
 
