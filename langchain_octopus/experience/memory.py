@@ -8,9 +8,13 @@ import numpy as np
 from langchain_octopus.embeddings.base import Vectors, unit
 from langchain_octopus.experience.record import TOLD, Record
 from langchain_octopus.index.snapshot import Snapshot
+from langchain_octopus.search.dense import DenseIndex
 from langchain_octopus.selection.tuning import Tuning
 
 _MAX_LINKS = 6
+_ALL_COMPARED_UP_TO = 1024
+_SHORTLIST = 256
+_ROUGH_DIMENSIONS = 96
 
 
 class _Lessons:
@@ -24,6 +28,17 @@ class _Lessons:
         self.vectors = np.array([v for _, _, v in weighted], dtype=np.float32).reshape(
             -1, dimensions
         )
+        self._rough = unit(self.vectors[:, :_ROUGH_DIMENSIONS])
+
+    def similarities(self, queries: Vectors, dense: DenseIndex) -> Vectors:
+        """A column for each record. Of many, those that a rough look rules out count as 0."""
+        if len(self.vectors) <= _ALL_COMPARED_UP_TO:
+            return dense.scores(queries, against=self.vectors)
+        rough = np.vecdot(self._rough, queries[0, :_ROUGH_DIMENSIONS])
+        near = np.argpartition(-rough, _SHORTLIST)[:_SHORTLIST]
+        scores = np.zeros((len(queries), len(self.vectors)), dtype=np.float32)
+        scores[:, near] = dense.scores(queries, against=self.vectors[near])
+        return scores
 
     def best(self, values: Vectors) -> Vectors:
         """From a column for each record to one for each tool."""
@@ -59,6 +74,7 @@ class Memory:
         lessons = self._served
         self.uses = np.zeros(len(snapshot.capabilities), dtype=np.float32)
         np.add.at(self.uses, lessons.row_of_each, lessons.weights / TOLD)
+        self._conviction = lessons.best((1 - 0.35**lessons.weights)[None]) if served else 0
         weighted = lessons.vectors * lessons.weights[:, None]
         self._centres = unit(np.add.reduceat(weighted, lessons.starts)) if served else weighted
 
@@ -68,17 +84,16 @@ class Memory:
         lift = np.zeros_like(similarity)
         liked = np.full_like(similarity, tuning.failure_floor)
         if len(served.rows):
-            past = dense.scores(queries, against=served.vectors)
+            past = served.similarities(queries, dense)
             nearest = liked[:, served.rows] = served.best(past)
-            conviction = served.best((1 - 0.35**served.weights)[None])
             # The centre of a tool's requests is steadier than the nearest, unless that is close.
             typical = 0.7 * dense.scores(queries, against=self._centres) + 0.3 * nearest
             closer = np.maximum(typical, nearest - 0.15) - similarity[:, served.rows]
-            lift[:, served.rows] = conviction * np.maximum(closer - tuning.recall_margin, 0)
+            lift[:, served.rows] = self._conviction * np.maximum(closer - tuning.recall_margin, 0)
         if len(failed.rows):
             # Only where a failure is more like this request than any success is.
             bar = np.maximum(liked[:, failed.row_of_each], tuning.failure_floor)
-            excess = np.maximum(dense.scores(queries, against=failed.vectors) - bar, 0)
+            excess = np.maximum(failed.similarities(queries, dense) - bar, 0)
             penalty = failed.best(excess * np.minimum(failed.weights / TOLD, 1))
             lift[:, failed.rows] = lift[:, failed.rows] * np.exp(-10 * penalty) - penalty
         return lift

@@ -1,5 +1,20 @@
+from dataclasses import replace
+
+import numpy as np
+
 from langchain_octopus import Experience, Octopus, Scope
-from tests.unit_tests.experience.conftest import CLAY, DOOR, PARAPHRASE, SLANG, TAXI, part, select
+from langchain_octopus.embeddings.base import unit
+from langchain_octopus.experience.shelf import ROOT, label
+from tests.unit_tests.experience.conftest import (
+    CLAY,
+    DOOR,
+    PARAPHRASE,
+    SLANG,
+    TAXI,
+    part,
+    select,
+    stored,
+)
 
 
 def test_a_similar_request_gets_the_tool_and_the_event_says_why(experience):
@@ -79,3 +94,17 @@ async def test_octopus_sees_what_was_recorded_or_forgotten_at_once(index, experi
     assert CLAY in octopus.retrieve_result(PARAPHRASE, session_id="2").tool_ids
     experience.forget(capability_id=CLAY)
     assert CLAY not in (await octopus.aretrieve_result(PARAPHRASE, session_id="3")).tool_ids
+
+
+def test_one_lesson_is_found_among_thousands(experience, index, store):
+    experience.record(SLANG, [CLAY])
+    (lesson,) = stored(store)
+    noise = unit(np.random.default_rng(0).standard_normal((3000, 384), dtype=np.float32))
+    for number, vector in enumerate(noise):
+        record = replace(lesson, vector=vector, capability_id=(CLAY, TAXI, DOOR)[number % 3])
+        store.put((ROOT, label(None), "records"), str(number), record.to_json() | {"written": "0"})
+
+    with Experience(index, store) as restarted:
+        restarted.linked(CLAY)  # waits until the records are loaded
+        assert restarted.stats().records == 3001
+        assert CLAY in select(restarted, PARAPHRASE).tools
