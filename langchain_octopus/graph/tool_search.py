@@ -16,7 +16,7 @@ from langchain_octopus.embeddings import DefaultEmbeddings
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.snapshot import Snapshot
-from langchain_octopus.selection.policy import SelectionPolicy
+from langchain_octopus.selection.policy import SelectionPolicy, checked_policy
 from langchain_octopus.selection.ranking import search
 from langchain_octopus.selection.scope import Scope
 from langchain_octopus.sources.python import fingerprint
@@ -57,9 +57,7 @@ class OctopusToolRetriever:
             raise ConfigurationError("An index has its own model. Leave out embedding_provider=.")
         if not isinstance(k, int) or k < 1:
             raise ConfigurationError(f"k={k!r}: pass a number of tools, 1 or more.")
-        if not isinstance(policy, SelectionPolicy | None):
-            raise ConfigurationError("policy= takes a SelectionPolicy: SelectionPolicy(ttl=4).")
-        self._index, self._k, self._policy = index, k, policy or SelectionPolicy()
+        self._index, self._k, self._policy = index, k, checked_policy(policy)
         self._embeddings = embedding_provider
         self._built: OrderedDict[str, OctopusIndex] = OrderedDict()
         self._lock = threading.Lock()

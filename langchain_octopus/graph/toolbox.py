@@ -17,7 +17,7 @@ from langchain_octopus.graph.state import KEY, STATE_VERSION, field, read_state
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.schema import count_tokens
-from langchain_octopus.selection.policy import SelectionPolicy
+from langchain_octopus.selection.policy import SelectionPolicy, checked_policy
 from langchain_octopus.selection.ranking import search
 from langchain_octopus.selection.recall import Recall
 from langchain_octopus.selection.scope import Scope
@@ -51,10 +51,8 @@ class Toolbox:
             )
         if isinstance(always_include, str | BaseTool | Mapping):
             raise ConfigurationError("always_include takes a list, even for one tool.")
-        if not isinstance(policy, SelectionPolicy | None):
-            raise ConfigurationError("policy= takes a SelectionPolicy: SelectionPolicy(ttl=4).")
         self.index = index
-        self.policy = policy or SelectionPolicy()
+        self.policy = checked_policy(policy)
         self.experience = checked_experience(experience)
         self.scope = scope_resolver(scope)
         self.find_tools = make_find_tools(self._search) if find_tools else None

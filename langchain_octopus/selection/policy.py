@@ -76,3 +76,10 @@ class SelectionPolicy:
         cut = MaxGapCut(minimum=min(4, maximum), maximum=maximum)
         classic: dict[str, Any] = {"analyzer": VerbObjectAnalyzer(), "cut": cut, "tuning": _CLASSIC}
         return cls(**classic | options)
+
+
+def checked_policy(policy: object) -> SelectionPolicy:
+    """The `policy=` option of a selector, or the default."""
+    if not isinstance(policy, SelectionPolicy | None):
+        raise ConfigurationError("policy= takes a SelectionPolicy: SelectionPolicy(ttl=4).")
+    return policy or SelectionPolicy()

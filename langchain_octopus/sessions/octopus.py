@@ -11,7 +11,7 @@ from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.experience.experience import Experience, checked_experience
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.options import StrPath
-from langchain_octopus.selection.policy import SelectionPolicy
+from langchain_octopus.selection.policy import SelectionPolicy, checked_policy
 from langchain_octopus.selection.turn import decide
 from langchain_octopus.sessions.locks import Locks
 from langchain_octopus.sessions.memory import InMemorySessionStore
@@ -69,15 +69,13 @@ class Octopus:
                 "An index has its own folder and model. Pass index_path= and embedding_provider= "
                 "to OctopusIndex, or to Octopus without an index."
             )
-        if not isinstance(policy, SelectionPolicy | None):
-            raise ConfigurationError("policy= takes a SelectionPolicy: SelectionPolicy(ttl=4).")
         if session_store is not None and not isinstance(session_store, SessionStore):
             raise ConfigurationError(
                 "session_store= takes an object with get, update and delete, such as "
                 "RedisSessionStore(url)."
             )
         self.index = index
-        self.policy = policy or SelectionPolicy()
+        self.policy = checked_policy(policy)
         self.session_store = InMemorySessionStore() if session_store is None else session_store
         self.experience = checked_experience(experience)
         self._waiting = Locks(asyncio.Lock)
