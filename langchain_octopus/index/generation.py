@@ -1,6 +1,7 @@
 """One immutable version of the index."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
@@ -35,6 +36,15 @@ class Trust(BaseModel, frozen=True):
     """For a quarantined tool, its last usable definition as text, to show what changed."""
 
 
+class Hint(BaseModel, frozen=True):
+    """What helps to rank one tool. It never reaches the agent's prompt."""
+
+    examples: tuple[str, ...] = ()
+    """Requests that the tool serves, in users' words."""
+    needs: tuple[str, ...] = ()
+    """The ids of the tools that are used with it."""
+
+
 class Manifest(BaseModel, frozen=True):
     """What a generation holds beside its capabilities."""
 
@@ -55,6 +65,10 @@ class Generation:
     capabilities: tuple[Capability, ...]
     vectors: Vectors
     manifest: Manifest
+    hints: Mapping[str, Hint] = field(default_factory=dict)
+    """The hints in force, by capability id."""
+    example_vectors: Mapping[str, Vectors] = field(default_factory=dict)
+    """For each tool whose hint has examples, a row for each."""
 
     def holds_the_same_as(self, other: "Generation") -> bool:
         """Whether, given the same model, there is nothing to write."""

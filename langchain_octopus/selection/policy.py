@@ -42,6 +42,8 @@ class SelectionPolicy:
         reranker: Takes an intent and the texts of its best tools, and gives a score for each.
     """
 
+    min_probability: float = 0.011
+    bind_all_under: int = 6000
     max_per_intent: int = 16
     ttl: int = 8
     max_active: int = 30

@@ -54,7 +54,7 @@ def rank(
     `held` has the weight of each tool that the conversation holds. A search query (`is_query`)
     is ranked even where, as a message, it would be small talk.
     """
-    tuning = policy.tuning
+    tuning = replace(policy.tuning, min_share=policy.min_probability)
     reading = read(request, assistant, policy)
     if is_query and not reading.asked and (text := clip(request)):
         reading = Reading((text,))
@@ -166,5 +166,5 @@ def _cut(matches: Iterable[Match], policy: SelectionPolicy) -> tuple[list[Match]
     for match in matches:
         taken[match.intent] += 1
         has_room = taken[match.intent] <= policy.max_per_intent
-        (worthy if has_room and match.score > policy.tuning.min_share else rest).append(match)
+        (worthy if has_room and match.score > policy.min_probability else rest).append(match)
     return worthy, rest
