@@ -10,6 +10,7 @@ from langchain_octopus.embeddings.base import Vectors, unit
 from langchain_octopus.embeddings.encoder import Encoder
 from langchain_octopus.errors import EmbeddingError, ModelMismatchError
 from langchain_octopus.index.generation import EmbeddingModel, Generation, Manifest
+from langchain_octopus.index.hints.embedding import embed_hints
 from langchain_octopus.index.language import language_advice
 from langchain_octopus.index.merge import Catalog
 from langchain_octopus.index.quarantine import quarantined, screen
@@ -80,6 +81,7 @@ def build(
         model=model, recipe=RECIPE, names=names, origins=dict(catalog.origins), trust=trust
     )
     new = Generation(capabilities, vectors, manifest)
+    new = embed_hints(new, catalog.hints, encoder, reusable.stored_vectors if reusable else {})
     return new, compare(old, new, embedded_count)
 
 

@@ -1,5 +1,7 @@
 """A generation as one Chroma collection."""
 
+import hashlib
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,9 +14,14 @@ from langchain_octopus.capability import Capability
 from langchain_octopus.embeddings.base import Vectors
 from langchain_octopus.errors import FormatVersionError, StorageError
 from langchain_octopus.index.generation import FORMAT_VERSION, Generation, Manifest
+from langchain_octopus.index.hints.packing import pack_hints, unpack_hints
 
 _PAGE = 1000
 _MANIFEST_ROW = "manifest"
+
+# Hints are one text, cut into rows. A request stays far below the 40 MB that a server takes.
+_HINT_ROW_CHARACTERS = 2**18
+_HINT_ROWS_PER_PAGE = 16
 
 # Search is exact and in memory, so Chroma's graph is never walked: build the cheapest one.
 _GRAPH = {"ef_construction": 4, "max_neighbors": 4}
@@ -69,15 +76,20 @@ def write_collection(client: Any, name: str, generation: Generation, *, save_gra
     A server never deletes a collection's graph files. Without `save_graph` they stay at their
     initial size, and the vectors stay in Chroma's log, whose space it does reuse.
     """
+    metadata: dict[str, Any] = {
+        "version": FORMAT_VERSION,
+        "tools": len(generation.capabilities),
+        "checksum": _checksum(generation.vectors),
+    }
+    hints = pack_hints(generation)
+    if hints:
+        metadata["hint_rows"] = math.ceil(len(hints) / _HINT_ROW_CHARACTERS)
+        metadata["hint_checksum"] = _text_checksum(hints)
     collection = client.create_collection(
         name,
         embedding_function=None,
         configuration={"hnsw": _GRAPH if save_graph else _GRAPH | _NEVER_SAVED},
-        metadata={
-            "version": FORMAT_VERSION,
-            "tools": len(generation.capabilities),
-            "checksum": _checksum(generation.vectors),
-        },
+        metadata=metadata,
     )
     collection.add(
         ids=[_MANIFEST_ROW],
@@ -92,7 +104,37 @@ def write_collection(client: Any, name: str, generation: Generation, *, save_gra
             # Metadata, not documents: Chroma would build a full-text index over those.
             metadatas=[{"json": c.model_dump_json(exclude_defaults=True)} for c in page],
         )
+    _write_hints(collection, hints, generation.manifest.model.probe)
     return collection
+
+
+def _write_hints(collection: Any, text: str, filler: list[float]) -> None:
+    """Store `text` in rows. Chroma wants a vector in every row, and these get `filler`."""
+    starts = range(0, len(text), _HINT_ROW_CHARACTERS)
+    for ids, first in track(_hint_pages(len(starts)), "Writing the hints"):
+        page = starts[first : first + len(ids)]
+        collection.add(
+            ids=ids,
+            embeddings=[filler] * len(ids),
+            metadatas=[{"json": text[start : start + _HINT_ROW_CHARACTERS]} for start in page],
+        )
+
+
+def _read_hints(collection: Any, count: int, checksum: str) -> str:
+    parts = []
+    for ids, _ in _hint_pages(count):
+        parts += [text for text, _ in _rows(collection, ids)]
+    text = "".join(parts)
+    if _text_checksum(text) != checksum:
+        raise DamagedIndexError("The index has damaged hints. Build it again with create().")
+    return text
+
+
+def _hint_pages(count: int) -> list[tuple[list[str], int]]:
+    """The ids of the rows in each request, and the number of its first row."""
+    ids = [f"hints-{row}" for row in range(count)]
+    firsts = range(0, count, _HINT_ROWS_PER_PAGE)
+    return [(ids[first : first + _HINT_ROWS_PER_PAGE], first) for first in firsts]
 
 
 def read_collection(collection: Any) -> Generation:
@@ -101,6 +143,9 @@ def read_collection(collection: Any) -> Generation:
     FormatVersionError.check("The index", metadata.get("version"), FORMAT_VERSION)
     try:
         generation = _generation(collection, metadata["tools"])
+        if "hint_rows" in metadata:
+            hints = _read_hints(collection, metadata["hint_rows"], metadata["hint_checksum"])
+            generation = unpack_hints(generation, hints)
     except (ValidationError, KeyError) as error:
         raise DamagedIndexError("The index has bad rows. Build it again with create().") from error
     # Chroma reads a damaged vector file without complaint.
@@ -113,6 +158,10 @@ def read_collection(collection: Any) -> Generation:
 def _checksum(vectors: Vectors) -> float:
     """A lost unit vector moves it by 1 or more, and rounding in transit by far less."""
     return float(np.abs(vectors).sum(dtype=np.float64))
+
+
+def _text_checksum(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _generation(collection: Any, count: int) -> Generation:

@@ -10,6 +10,9 @@ from langchain_octopus.embeddings.base import Vectors
 
 FORMAT_VERSION = 1
 
+ExampleVectors = Mapping[tuple[str, ...], Vectors]
+"""For each list of example requests, a row for each example."""
+
 
 class EmbeddingModel(BaseModel, frozen=True):
     """The model that made a generation's vectors."""
@@ -45,6 +48,37 @@ class Hint(BaseModel, frozen=True):
     """The ids of the tools that are used with it."""
 
 
+class HostHint(BaseModel, frozen=True):
+    """An entry of `hints=`. A field that is `None` leaves the chat model's in force."""
+
+    examples: tuple[str, ...] | None = None
+    needs: tuple[str, ...] | None = None
+
+
+class ModelHint(Hint, frozen=True):
+    """What a chat model wrote for one tool."""
+
+    definition: str
+    """The digest of the definition that it was shown."""
+
+
+class StoredHints(BaseModel, frozen=True):
+    """Every hint that an index keeps, including those of tools that it does not hold now."""
+
+    host: dict[str, HostHint] = {}
+    """By capability id or tool name, as the host wrote it."""
+    model: dict[str, ModelHint] = {}
+    """By capability id."""
+    ids_of_names: dict[str, str] = {}
+    """The capability id for each tool name that the host wrote."""
+
+    def example_lists(self) -> list[tuple[str, ...]]:
+        """Each distinct list of examples, in a fixed order."""
+        lists = [hint.examples for hint in self.host.values()]
+        lists += [hint.examples for hint in self.model.values()]
+        return list(dict.fromkeys(examples for examples in lists if examples))
+
+
 class Manifest(BaseModel, frozen=True):
     """What a generation holds beside its capabilities."""
 
@@ -69,10 +103,16 @@ class Generation:
     """The hints in force, by capability id."""
     example_vectors: Mapping[str, Vectors] = field(default_factory=dict)
     """For each tool whose hint has examples, a row for each."""
+    stored_hints: StoredHints = field(default_factory=StoredHints)
+    """What `hints` is worked out from. In force are those of usable tools alone."""
+    stored_vectors: ExampleVectors = field(default_factory=dict)
+    """The vectors of all the examples in `stored_hints`."""
 
     def holds_the_same_as(self, other: "Generation") -> bool:
         """Whether, given the same model, there is nothing to write."""
         mine, theirs = self.manifest, other.manifest
-        return self.capabilities == other.capabilities and (
-            (mine.recipe, mine.trust) == (theirs.recipe, theirs.trust)
+        return (
+            self.capabilities == other.capabilities
+            and self.stored_hints == other.stored_hints
+            and (mine.recipe, mine.trust) == (theirs.recipe, theirs.trust)
         )

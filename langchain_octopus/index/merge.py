@@ -13,7 +13,7 @@ from langchain_octopus.capability import (
     redact_urls,
 )
 from langchain_octopus.errors import ConfigurationError
-from langchain_octopus.index.generation import Trust
+from langchain_octopus.index.generation import StoredHints, Trust
 from langchain_octopus.schema.records import read_record
 from langchain_octopus.sources.base import CapabilitySource
 
@@ -34,6 +34,7 @@ class Catalog:
     capabilities: Mapping[str, Capability]
     origins: Mapping[str, str]
     trust: Trust = field(default_factory=Trust)
+    hints: StoredHints = field(default_factory=StoredHints)
 
     def without(self, source_ids: Iterable[str]) -> "Catalog":
         gone = set(source_ids)
@@ -121,7 +122,7 @@ def merge(old: Catalog, discoveries: Sequence[Discovery], *, alone: bool) -> Cat
     merged = _combine(old.without(listed_in_full - keep).capabilities, found, old.capabilities)
     in_use = {capability.source_id for capability in merged.values()}
     origins = {source: origin for source, origin in origins.items() if source in in_use}
-    return Catalog(dict(sorted(merged.items())), origins, old.trust)
+    return replace(old, capabilities=dict(sorted(merged.items())), origins=origins)
 
 
 def _read(record: object, default_source: str, source: object) -> Capability:

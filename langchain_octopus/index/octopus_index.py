@@ -2,12 +2,14 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from langchain_core.embeddings import Embeddings
+from langchain_core.language_models import LanguageModelLike
 from langchain_core.tools import BaseTool
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
@@ -19,6 +21,11 @@ from langchain_octopus.errors import ConcurrentUpdateError, ConfigurationError, 
 from langchain_octopus.index.audit import AuditReport, audit
 from langchain_octopus.index.descriptors import Executor, compacted, describe
 from langchain_octopus.index.folder_store import FolderStore
+from langchain_octopus.index.generation import ModelHint, StoredHints
+from langchain_octopus.index.hints.combining import export_hints
+from langchain_octopus.index.hints.enrich import Enrichment, EnrichReport, check_enrich_options
+from langchain_octopus.index.hints.names import unmatched, warn_of_unmatched
+from langchain_octopus.index.hints.reading import HintsOption, read_hints
 from langchain_octopus.index.merge import Catalog, Discovery, discover, failures, merge, why_empty
 from langchain_octopus.index.options import (
     IndexOptions,
@@ -65,6 +72,10 @@ class OctopusIndex:
         pin: Quarantine any tool whose definition changes, until it is approved.
         strict: Reject definitions that need repair. Like `trust` and `pin`, it takes effect at
             the next create or update, and is stored: leave it `None` to keep what was set.
+        hints: Example requests and companions that help to rank tools, as a mapping or the path
+            of a JSON file: `{"git/git_commit": {"examples": [...], "needs": ["git/git_add"]}}`.
+            They are stored by `from_tools`, by `load`, or else with the next change, in place of
+            all that were passed before. `{}` removes those, and `None` keeps them.
 
     Example:
         ```python
@@ -84,11 +95,15 @@ class OctopusIndex:
         trust: Mapping[str, bool] | None = None,
         pin: bool | None = None,
         strict: bool | None = None,
+        hints: HintsOption | None = None,
     ) -> None:
         self._sources = checked_sources(sources)
         check_options(index_path, client, executor)
         self._executor = executor
         self._settings = trust_settings(trust, pin, strict)
+        self._hints = None if hints is None else read_hints(hints)
+        self._hints_are_stored = False
+        self._unmatched_hints: set[str] = set()
         self._removed: set[str] = set()
         self._descriptors: dict[str, tuple[Capability, BaseTool]] = {}
         self.folder = None
@@ -154,11 +169,13 @@ class OctopusIndex:
         """Open a stored index, contacting no source.
 
         Credentials are never stored, so pass `sources` again to run or update its tools.
+        It writes only if `hints` are given and differ from the stored ones.
         """
         if index_path is None and options.get("client") is None:
             raise ConfigurationError("load() needs the index's folder (index_path=) or client=.")
         index = cls(sources, index_path, **options)
         index.snapshot()
+        index._store_host_hints()
         return index
 
     async def create(self) -> CapabilityUpdateReport:
@@ -192,6 +209,75 @@ class OctopusIndex:
     async def rebuild(self) -> CapabilityUpdateReport:
         """Embed the stored tools again with this object's model, contacting no source."""
         return await asyncio.to_thread(self._edit, "rebuild", lambda old: old)
+
+    async def enrich(
+        self,
+        chat_model: LanguageModelLike,
+        *,
+        language: str = "English",
+        max_concurrency: int = 4,
+        rewrite: bool = False,
+    ) -> EnrichReport:
+        """Have a chat model write hints for the tools that are new or changed, and store them.
+
+        Hints are saved as they arrive, and on cancellation, so another run asks only for the
+        rest. Those passed as `hints=` stay in force.
+
+        Args:
+            chat_model: Any LangChain chat model. It is sent the ids, descriptions and arguments
+                of usable tools, and asked about up to 25 in each call.
+            language: The language in which your users write, for the example requests.
+            max_concurrency: The most calls at once.
+            rewrite: Also ask for tools whose hints are up to date, as for a better model.
+
+        Returns:
+            The tools that got hints, and the cause for each that did not. A failed call or a
+            malformed reply does not raise; after three in a row, no more calls are started.
+
+        Raises:
+            ConfigurationError: An argument is wrong.
+            EmbeddingError: The examples could not be embedded.
+            StorageError: There is no index yet, or it could not be written.
+
+        Example:
+            ```python
+            report = await index.enrich(init_chat_model("openai:gpt-5-mini"))
+            print(len(report.written), report.failed)
+            ```
+        """
+        check_enrich_options(chat_model, language, max_concurrency)
+        await asyncio.to_thread(self._store_host_hints)
+        snapshot = await asyncio.to_thread(self.snapshot)
+        enrichment = Enrichment(
+            snapshot.generation,
+            chat_model,
+            self._store_model_hints,
+            language=language,
+            max_concurrency=max_concurrency,
+        )
+        report = await enrichment.run(rewrite=rewrite)
+        for cause, count in Counter(report.failed.values()).items():
+            logger.warning("Tools that got no hints: %d; %s.", count, cause)
+        return report
+
+    def export_hints(self) -> dict[str, dict[str, list[str]]]:
+        """Give the hints in force, the host's and the chat model's, in the shape of `hints=`.
+
+        Returns:
+            A plain JSON copy, by capability id. It includes the host's hints for tools that are
+            absent or quarantined, so that passing it back loses none.
+
+        Raises:
+            StorageError: There is no index yet, or it could not be read.
+
+        Example:
+            ```python
+            hints = index.export_hints()
+            hints["git/git_commit"]["examples"].append("save my work")
+            index = OctopusIndex.load("data/index", hints=hints)
+            ```
+        """
+        return export_hints(self.snapshot().generation)
 
     def approve(self, *capability_ids: str) -> CapabilityUpdateReport:
         """Release quarantined tools, as this object last saw them, until they change again."""
@@ -287,14 +373,44 @@ class OctopusIndex:
     ) -> CapabilityUpdateReport:
         def configured(old: Catalog) -> Catalog:
             new = change(old)
+            # Stored once, so that a long-lived updater does not undo hints that were set later.
+            if not self._hints_are_stored or base.generation is None:
+                new = replace(new, hints=self._with_host_hints(new.hints))
             return replace(new, trust=new.trust.model_copy(update=self._settings))
 
         report = self._versions.commit(base, configured)
         report = report.model_copy(update={"failed_sources": failed})
         _log(report)
+        self._note_hints_stored()
         self._descriptors = {}
         self.report = report
         return report
+
+    @_retry_on_conflict
+    def _store_host_hints(self) -> None:
+        if self._hints is not None and not self._hints_are_stored:
+            self._versions.commit_hints(self._with_host_hints)
+            self._note_hints_stored()
+
+    @_retry_on_conflict
+    def _store_model_hints(self, hints: Mapping[str, ModelHint]) -> None:
+        self._versions.commit_hints(
+            lambda stored: stored.model_copy(update={"model": {**stored.model, **hints}})
+        )
+
+    def _with_host_hints(self, stored: StoredHints) -> StoredHints:
+        if self._hints is None:
+            return stored
+        return stored.model_copy(update={"host": self._hints})
+
+    def _note_hints_stored(self) -> None:
+        """Record that `hints=` is stored, and warn once of each name in it that matches no tool."""
+        self._hints_are_stored = True
+        generation = self.snapshot(refresh=False).generation
+        names = unmatched(generation)
+        new_names = [name for name in names if name not in self._unmatched_hints]
+        warn_of_unmatched(new_names, generation.capabilities)
+        self._unmatched_hints = set(names)
 
 
 def _log(report: CapabilityUpdateReport) -> None:

@@ -11,6 +11,7 @@ from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.index.chroma import EmbeddedChroma
 from langchain_octopus.index.client_store import ClientStore
 from langchain_octopus.index.descriptors import Executor
+from langchain_octopus.index.hints.reading import HintsOption
 from langchain_octopus.index.store import GenerationStore
 from langchain_octopus.sources.base import CapabilitySource
 
@@ -26,6 +27,7 @@ class IndexOptions(TypedDict, total=False):
     trust: Mapping[str, bool] | None
     pin: bool | None
     strict: bool | None
+    hints: HintsOption | None
 
 
 def split_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

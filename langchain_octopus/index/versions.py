@@ -18,7 +18,8 @@ from langchain_octopus.errors import (
 )
 from langchain_octopus.index.build import build, require_model, same_model
 from langchain_octopus.index.chroma import DamagedIndexError
-from langchain_octopus.index.generation import Generation
+from langchain_octopus.index.generation import Generation, StoredHints
+from langchain_octopus.index.hints.embedding import embed_hints
 from langchain_octopus.index.merge import Catalog
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.index.store import GenerationStore, Head
@@ -43,7 +44,8 @@ class Base:
         if self.generation is None:
             return Catalog({}, {})
         by_id = {c.capability_id: c for c in self.generation.capabilities}
-        return Catalog(by_id, self.generation.manifest.origins, self.generation.manifest.trust)
+        manifest = self.generation.manifest
+        return Catalog(by_id, manifest.origins, manifest.trust, self.generation.stored_hints)
 
 
 class Versions:
@@ -97,8 +99,21 @@ class Versions:
 
     def commit(self, base: Base, change: Callable[[Catalog], Catalog]) -> CapabilityUpdateReport:
         """Publish `change` of `base`, unless it changes nothing."""
+        catalog = change(base.catalog)
+        new, report = build(catalog, base.generation, self._encoder, reuse_vectors=base.same_model)
+        self._publish(base, new)
+        return report
+
+    def commit_hints(self, change: Callable[[StoredHints], StoredHints]) -> None:
+        """Publish `change` of the newest hints, leaving the tools and their trust as they are."""
+        base = self.base("update")
+        old = base.generation
+        assert old is not None  # or base() would have raised
+        new = embed_hints(old, change(old.stored_hints), self._encoder, old.stored_vectors)
+        self._publish(base, new)
+
+    def _publish(self, base: Base, new: Generation) -> None:
         old, head = base.generation, base.head
-        new, report = build(change(base.catalog), old, self._encoder, reuse_vectors=base.same_model)
         if head and old and base.same_model and new.holds_the_same_as(old):
             new = old
         else:
@@ -109,7 +124,6 @@ class Versions:
                 # Another thread may have published and loaded a later one meanwhile.
                 if self._current is None or self._store.head() == head:
                     self._current = head, snapshot
-        return report
 
     def _refresh(self, loaded: Head) -> None:
         head = self._store.poll()

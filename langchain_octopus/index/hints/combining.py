@@ -1,0 +1,68 @@
+"""Lay the host's hints over the chat model's, for ranking and for export."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from langchain_octopus.index.generation import ExampleVectors, Generation, Hint, StoredHints
+
+Entries = dict[str, dict[str, list[str]]]
+"""Hints in the shape of their JSON file."""
+
+
+def with_hints(generation: Generation, stored: StoredHints, vectors: ExampleVectors) -> Generation:
+    """`generation` holding `stored`, with the hints of its usable tools in force."""
+    usable = _usable_ids(generation)
+    hints = {}
+    example_vectors = {}
+    for key, entry in _combine(stored, usable).items():
+        if key not in usable:
+            continue
+        examples = tuple(entry.get("examples", ()))
+        needs = tuple(need for need in entry.get("needs", ()) if need in usable and need != key)
+        if examples or needs:
+            hints[key] = Hint(examples=examples, needs=needs)
+        if examples:
+            example_vectors[key] = vectors[examples]
+    return replace(
+        generation,
+        hints=hints,
+        example_vectors=example_vectors,
+        stored_hints=stored,
+        stored_vectors=vectors,
+    )
+
+
+def export_hints(generation: Generation) -> Entries:
+    """The hints in force, and those of the host that wait for their tool."""
+    entries = _combine(generation.stored_hints, _usable_ids(generation))
+    return dict(sorted(entries.items()))
+
+
+def host_entries(stored: StoredHints) -> Entries:
+    """The fields that the host has set, with ids in place of the names that match a tool."""
+    ids = stored.ids_of_names
+    entries: Entries = {}
+    # Names first, so that an entry under the same tool's id overrides them.
+    for key in sorted(stored.host, key=lambda key: (key not in ids, key)):
+        hint = stored.host[key]
+        entry = entries.setdefault(ids.get(key, key), {})
+        if hint.examples is not None:
+            entry["examples"] = list(hint.examples)
+        if hint.needs is not None:
+            entry["needs"] = list(dict.fromkeys(ids.get(need, need) for need in hint.needs))
+    return entries
+
+
+def _combine(stored: StoredHints, usable: Collection[str]) -> Entries:
+    entries: Entries = {}
+    for key, hint in stored.model.items():
+        if key in usable:
+            needs = [need for need in hint.needs if need in usable]
+            entries[key] = {"examples": list(hint.examples), "needs": needs}
+    for key, entry in host_entries(stored).items():
+        entries.setdefault(key, {}).update(entry)
+    return entries
+
+
+def _usable_ids(generation: Generation) -> set[str]:
+    return {c.capability_id for c in generation.capabilities if not c.reasons}

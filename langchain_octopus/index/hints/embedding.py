@@ -1,0 +1,51 @@
+"""Put hints into a generation, embedding only the examples that are new."""
+
+import numpy as np
+
+from langchain_octopus._progress import track
+from langchain_octopus.embeddings.base import Vectors, unit
+from langchain_octopus.embeddings.encoder import Encoder
+from langchain_octopus.index.generation import ExampleVectors, Generation, StoredHints
+from langchain_octopus.index.hints.combining import with_hints
+from langchain_octopus.index.hints.names import match_names
+
+_EXAMPLES_PER_BATCH = 256
+
+
+def embed_hints(
+    generation: Generation, hints: StoredHints, encoder: Encoder, reusable: ExampleVectors
+) -> Generation:
+    """`generation` with `hints` in place of any that it had.
+
+    Hints that are not in force are embedded too, so that approving a tool needs no model.
+    """
+    matches = match_names(hints, generation.capabilities)
+    hints = hints.model_copy(update={"ids_of_names": matches})
+    dimensions = len(generation.manifest.model.probe)
+    example_lists = hints.example_lists()
+    new_lists = [examples for examples in example_lists if examples not in reusable]
+    vectors = {examples: reusable[examples] for examples in example_lists if examples in reusable}
+    if new_lists:
+        vectors |= _embed(new_lists, reusable, encoder, dimensions)
+    return with_hints(generation, hints, vectors)
+
+
+def _embed(
+    example_lists: list[tuple[str, ...]],
+    reusable: ExampleVectors,
+    encoder: Encoder,
+    dimensions: int,
+) -> dict[tuple[str, ...], Vectors]:
+    by_text: dict[str, Vectors] = {}
+    for examples, rows in reusable.items():
+        by_text.update(zip(examples, rows, strict=True))
+    texts = dict.fromkeys(text for examples in example_lists for text in examples)
+    missing = [text for text in texts if text not in by_text]
+    starts = range(0, len(missing), _EXAMPLES_PER_BATCH)
+    for start in track(starts, f"Embedding {len(missing)} example requests"):
+        batch = missing[start : start + _EXAMPLES_PER_BATCH]
+        encoded = encoder.encode(batch, dimensions=dimensions)
+        # Rounded as they will be stored, so that this process ranks as its readers do.
+        rounded = unit(encoded.astype(np.float16).astype(np.float32))
+        by_text.update(zip(batch, rounded, strict=True))
+    return {examples: np.stack([by_text[text] for text in examples]) for examples in example_lists}
