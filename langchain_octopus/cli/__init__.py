@@ -10,7 +10,9 @@ from langchain_octopus.cli import experience
 from langchain_octopus.cli.approve import approve_command
 from langchain_octopus.cli.audit import audit_command
 from langchain_octopus.cli.doctor import doctor_command
+from langchain_octopus.cli.enrich import enrich_command
 from langchain_octopus.cli.evaluate import evaluate_command
+from langchain_octopus.cli.hints import hints_command
 from langchain_octopus.cli.index import index_command
 from langchain_octopus.cli.inspect import inspect_command
 from langchain_octopus.cli.output import reporting_errors
@@ -23,6 +25,8 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 
 _COMMANDS: dict[str, Callable[..., None]] = {
     "index": index_command,
+    "enrich": enrich_command,
+    "hints": hints_command,
     "select": select_command,
     "inspect": inspect_command,
     "audit": audit_command,

@@ -57,11 +57,16 @@ def index_command(
     rebuild: Annotated[
         bool, typer.Option("--rebuild", help="Embed every tool again, as for a new --model.")
     ] = False,
+    hints: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Your hints, in place of those you gave before."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Create or update the index, and show what changed."""
     verdicts = dict.fromkeys(trust or (), True) | dict.fromkeys(distrust or (), False)
-    if not (files or verdicts or remove or rebuild or pin is not None or strict is not None):
+    has_settings = any(setting is not None for setting in (pin, strict, hints))
+    if not (files or verdicts or remove or rebuild or has_settings):
         raise ConfigurationError("Name the files to index: `langchain-octopus index mcp.json`")
     folder = options.index_folder(index_path)
     sources = [source_for_file(file) for file in dict.fromkeys(files or ())]
@@ -74,6 +79,7 @@ def index_command(
         trust=(old.manifest.trust.sources if old else {}) | verdicts if verdicts else None,
         pin=pin,
         strict=strict,
+        hints=hints,
     )
 
     async def steps() -> list[CapabilityUpdateReport]:
@@ -89,6 +95,9 @@ def index_command(
     new = index.snapshot(refresh=False).generation
     report = compare(old, new, sum(step.embedded_count for step in reports))
     report = report.model_copy(update={"failed_sources": reports[-1].failed_sources})
+    summary = [("Index", str(folder)), ("Tools", _summary(report))]
+    if new.hints or hints:
+        summary.append(("Hints", f"for {count(len(new.hints), 'tool')}"))
     answer(
         as_json,
         {"index_path": str(folder), **report.model_dump(mode="json")},
@@ -96,7 +105,7 @@ def index_command(
         *problems(report),
         table("Failed sources", report.failed_sources.items(), style="red"),
         "",
-        facts(("Index", str(folder)), ("Tools", _summary(report))),
+        facts(*summary),
     )
     for source in sorted(verdicts.keys() - stored.source_ids(new)):
         note(f"The index has no source {source!r} to trust or distrust.", "Warning", "yellow")

@@ -11,8 +11,9 @@ import typer
 from langchain_octopus.capability import Capability
 from langchain_octopus.cli import options, stored
 from langchain_octopus.cli.findings import differences
-from langchain_octopus.cli.output import answer, facts, plain, table, verbatim
+from langchain_octopus.cli.output import answer, count, facts, plain, table, verbatim
 from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.index.generation import Hint
 from langchain_octopus.index.quarantine import quarantined
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.schema.views import render
@@ -79,6 +80,7 @@ def _overview(snapshot: Snapshot, folder: Path, as_json: bool) -> None:
         "model": manifest.model.name,
         "dimensions": dimensions,
         "tool_count": len(snapshot.capabilities),
+        "hinted_count": len(snapshot.generation.hints),
         "tokens": tokens,
         **settings,
         "trust": manifest.trust.sources,
@@ -88,6 +90,7 @@ def _overview(snapshot: Snapshot, folder: Path, as_json: bool) -> None:
         ("Index", str(folder)),
         ("Model", f"{manifest.model.name or 'unnamed'}, {dimensions} dimensions"),
         ("Tools", f"{len(snapshot.capabilities):,} usable, about {tokens:,} tokens in all"),
+        ("Hints", f"for {count(len(snapshot.generation.hints), 'tool')}"),
         ("Settings", ", ".join(f"{k} {'on' if on else 'off'}" for k, on in settings.items())),
         *([("Trusted", ", ".join(trusted))] if trusted else []),
     )
@@ -100,10 +103,12 @@ def _tool(snapshot: Snapshot, tool: Capability, view: ViewName, as_json: bool) -
     key, shown = tool.capability_id, render(tool, view)
     needs = [] if tool.reasons else [c.capability_id for c in snapshot.prerequisites(tool)]
     waiting = {key: quarantined(snapshot.generation)[key]} if tool.quarantined else {}
+    hint = snapshot.generation.hints.get(key, Hint())
     value = {
         "capability": tool.to_dict(),
         "view": {**asdict(shown), "tokens": shown.tokens},
         "prerequisites": needs,
+        "hints": hint.model_dump(mode="json"),
         "quarantine": waiting[key].model_dump(mode="json") if waiting else None,
     }
     rows = {
@@ -113,6 +118,7 @@ def _tool(snapshot: Snapshot, tool: Capability, view: ViewName, as_json: bool) -
         "Status": "; ".join([_status(tool), *tool.reasons, *["read-only"] * tool.read_only]),
         "Tokens": f"about {shown.tokens:,} in the {view} view",
         "Needs first": ", ".join(needs),
+        "Used with": ", ".join(hint.needs),
         "Description": shown.description,
     }
     schema = json.dumps(shown.input_schema, indent=2, ensure_ascii=False).split("\n")
@@ -123,6 +129,7 @@ def _tool(snapshot: Snapshot, tool: Capability, view: ViewName, as_json: bool) -
         *differences(waiting),
         facts(*((label, text) for label, text in rows.items() if text)),
         *(map(verbatim, ["", *schema] if shown.input_schema else [])),
+        table("Example requests", ([example] for example in hint.examples)),
         table("Repairs", repairs, "Repair", "Where", "Detail", style="yellow", limit=None),
     )
 

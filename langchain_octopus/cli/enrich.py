@@ -1,0 +1,83 @@
+"""`langchain-octopus enrich`."""
+
+import asyncio
+from collections import Counter
+from typing import Annotated
+
+import typer
+from langchain_core.language_models import BaseChatModel
+
+from langchain_octopus.cli import options, stored
+from langchain_octopus.cli.output import (
+    ExitCode,
+    answer,
+    count,
+    facts,
+    fail,
+    note,
+    showing_the_report,
+    table,
+)
+from langchain_octopus.errors import ConfigurationError
+
+
+def enrich_command(
+    chat_model: Annotated[
+        str,
+        typer.Argument(metavar="PROVIDER:MODEL", help="A chat model, as `init_chat_model` takes."),
+    ],
+    index_path: options.IndexPath = None,
+    model: options.Model = None,
+    language: Annotated[
+        str, typer.Option(metavar="NAME", help="The language in which your users write.")
+    ] = "English",
+    max_concurrency: Annotated[
+        int, typer.Option(min=1, metavar="N", help="The most calls at once.")
+    ] = 4,
+    rewrite: Annotated[
+        bool, typer.Option("--rewrite", help="Ask again for tools that have a model's hints.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Have a chat model write hints for new and changed tools."""
+    index = stored.open_index(index_path, model)
+    writer = _load_chat_model(chat_model)
+    note(f"Asking {chat_model} for the hints that are missing...")
+    with showing_the_report():
+        report = asyncio.run(
+            index.enrich(
+                writer, language=language, max_concurrency=max_concurrency, rewrite=rewrite
+            )
+        )
+    causes = Counter(report.failed.values())
+    rows = [(count(number, "tool"), cause) for cause, number in causes.items()]
+    answer(
+        as_json,
+        report.model_dump(mode="json"),
+        facts(
+            ("Written", count(len(report.written), "tool")),
+            ("Up to date", count(report.skipped_count, "tool")),
+        ),
+        table("Failed", rows, style="red", total=len(report.failed)),
+    )
+    if report.failed:
+        failed = count(len(report.failed), "tool")
+        code = ExitCode.CHECK_FAILED if report.written else ExitCode.UNAVAILABLE
+        fail(f"{failed} got no hints. Run the command again to ask for those alone.", code)
+
+
+def _load_chat_model(name: str) -> BaseChatModel:
+    from langchain.chat_models import init_chat_model
+
+    if not name.strip():
+        raise ConfigurationError("Name the chat model, as PROVIDER:MODEL.")
+    try:
+        return init_chat_model(name)
+    except ImportError as error:
+        raise ConfigurationError(f"Cannot use the chat model {name}: {error}") from None
+    except Exception as error:
+        # Only the type: a provider's message may quote its key.
+        raise ConfigurationError(
+            f"Cannot use the chat model {name} ({type(error).__name__}). Write it as "
+            "PROVIDER:MODEL, and set the provider's key, such as OPENAI_API_KEY."
+        ) from None
