@@ -3,6 +3,7 @@
 from langchain_octopus.evaluation.cases import Case, Turn, read_cases, read_tools
 from langchain_octopus.evaluation.report import EvaluationReport, ExperienceReport, Miss, MissedTool
 from langchain_octopus.evaluation.run import evaluate
+from langchain_octopus.evaluation.runs import Run, read_runs
 
 __all__ = [
     "Case",
@@ -10,8 +11,10 @@ __all__ = [
     "ExperienceReport",
     "Miss",
     "MissedTool",
+    "Run",
     "Turn",
     "evaluate",
     "read_cases",
+    "read_runs",
     "read_tools",
 ]

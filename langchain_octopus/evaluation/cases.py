@@ -1,5 +1,7 @@
 """Labelled conversations, and the two files of an evaluation."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -59,9 +61,15 @@ def as_case(value: object, where: str) -> Case:
         return Case.model_validate(value)
     except ValidationError as error:
         problem = error.errors()[0]
-    key = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in problem["loc"]).lstrip(".")
-    cause = problem["msg"].replace("Tuple", "List").replace("tuple", "list")  # JSON's word for it
+    cause = describe_problem(problem["loc"], problem["msg"], "the case")
     raise ConfigurationError(
-        f"{where}: {key or 'the case'}: {cause}. A case looks like "
+        f"{where}: {cause}. A case looks like "
         '{"id": "1", "turns": [{"user": "Book a taxi", "gold": ["book_taxi"]}]}'
     )
+
+
+def describe_problem(path: Iterable[str | int], cause: str, whole: str) -> str:
+    """One of pydantic's errors in the words of JSON: `turns[0].gold: Field required`."""
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+    cause = re.sub(r"^Tuple\b", "List", cause).replace("valid tuple", "valid list")
+    return f"{key.lstrip('.') or whole}: {cause}"

@@ -87,9 +87,9 @@ def score(conversations: Sequence[Sequence[Outcome]]) -> Scores:
     """The measures over some results of `play`."""
     labelled = [outcome for turns in conversations for outcome in turns if outcome.turn.gold]
     return Scores(
-        complete=_mean(not outcome.missing for outcome in labelled),
-        bound=_mean(len(outcome.binding.tools) for outcome in labelled),
-        churn=_mean(
+        complete=mean(not outcome.missing for outcome in labelled),
+        bound=mean(len(outcome.binding.tools) for outcome in labelled),
+        churn=mean(
             list(before.binding.tools) != list(after.binding.tools)
             for turns in conversations
             for before, after in pairwise(turns)
@@ -97,5 +97,6 @@ def score(conversations: Sequence[Sequence[Outcome]]) -> Scores:
     )
 
 
-def _mean(values: Iterable[float]) -> float | None:
+def mean(values: Iterable[float]) -> float | None:
+    """The mean, or `None` if there are no values."""
     return fmean(listed) if (listed := list(values)) else None
