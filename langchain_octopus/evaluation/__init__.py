@@ -1,9 +1,17 @@
-"""Measure selection on your own tools and conversations."""
+"""Measure selection on your own tools, conversations and agent runs."""
 
 from langchain_octopus.evaluation.cases import Case, Turn, read_cases, read_tools
-from langchain_octopus.evaluation.report import EvaluationReport, ExperienceReport, Miss, MissedTool
+from langchain_octopus.evaluation.report import (
+    EvaluationReport,
+    ExperienceReport,
+    Miss,
+    MissedTool,
+    RunsReport,
+)
 from langchain_octopus.evaluation.run import evaluate
+from langchain_octopus.evaluation.run_evaluation import evaluate_runs
 from langchain_octopus.evaluation.runs import Run, read_runs
+from langchain_octopus.evaluation.threads import run_from_messages
 
 __all__ = [
     "Case",
@@ -12,9 +20,12 @@ __all__ = [
     "Miss",
     "MissedTool",
     "Run",
+    "RunsReport",
     "Turn",
     "evaluate",
+    "evaluate_runs",
     "read_cases",
     "read_runs",
     "read_tools",
+    "run_from_messages",
 ]

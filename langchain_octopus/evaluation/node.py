@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import BaseMessage, HumanMessage
 
 from langchain_octopus.evaluation.protocol import Binding
 from langchain_octopus.graph.events import EVENT
@@ -32,6 +32,11 @@ class NodeContestant:
             if (key := (tool.metadata or {}).get("capability_id"))
         }
         return Binding(tools, listener.event, self.state[KEY].get("compact", ()))
+
+
+def warm_up(selector: OctopusToolSelector) -> None:
+    """Load the models, so that the first step's latency does not count it."""
+    NodeContestant(selector).select([HumanMessage("Load the models")])
 
 
 class _Listener(BaseCallbackHandler):

@@ -8,6 +8,16 @@ RANK_DEPTH = 100
 """How far down the ranking a missed tool is looked for."""
 
 
+class Report(BaseModel):
+    """What the reports on cases and on runs share."""
+
+    model_config = ConfigDict(frozen=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON."""
+        return self.model_dump(mode="json")
+
+
 class MissedTool(BaseModel):
     """A tool that a turn needed and did not get."""
 
@@ -53,10 +63,19 @@ class ExperienceReport(BaseModel):
     unrecorded_complete_without: float | None
 
 
-class EvaluationReport(BaseModel):
-    """The measures of one index and policy. Shares run from 0 to 1."""
+class CurvePoint(BaseModel):
+    """The measures of the cases at one threshold, with `bind_all_under=0`."""
 
     model_config = ConfigDict(frozen=True)
+
+    min_probability: float
+    complete: float
+    bound: float
+    churn: float | None
+
+
+class EvaluationReport(Report):
+    """The measures of one index and policy on cases. Shares run from 0 to 1."""
 
     tool_count: int
     case_count: int
@@ -80,7 +99,62 @@ class EvaluationReport(BaseModel):
     """The worst: those that lack the most tools, then the largest share of their gold."""
     experience: ExperienceReport | None = None
     """If asked for. The other measures are then of the second half of the cases, with it."""
+    curve: tuple[CurvePoint, ...] = ()
+    """If asked for. From the highest threshold, which binds the fewest tools, to the lowest."""
 
-    def to_dict(self) -> dict[str, Any]:
-        """Plain JSON."""
-        return self.model_dump(mode="json")
+
+class RunMiss(BaseModel):
+    """A step of a run at which the model had to search, and why."""
+
+    model_config = ConfigDict(frozen=True)
+
+    run_id: str
+    message: int
+    """The place of the assistant's message in the run, from 0."""
+    user: str
+    """The user's last message before it."""
+    missing: tuple[MissedTool, ...]
+    unfound: tuple[str, ...]
+    """The missing ids that a search for their names did not bind either."""
+    intents: tuple[str, ...]
+    bound: tuple[str, ...]
+    """The ids that were bound instead."""
+
+
+class RunsCurvePoint(BaseModel):
+    """The measures of the runs at one threshold, with `bind_all_under=0`."""
+
+    model_config = ConfigDict(frozen=True)
+
+    min_probability: float
+    clean: float
+    offered: float
+    searches: float
+    churn: float | None
+
+
+class RunsReport(Report):
+    """The measures of one index and policy on logged runs. Shares run from 0 to 1."""
+
+    tool_count: int
+    run_count: int
+    scored_count: int
+    """The runs that call the catalog, over which `clean`, `offered` and `searches` are taken."""
+    step_count: int
+    """The assistant messages. The node runs before each."""
+    miss_count: int
+    """The steps that lacked a tool."""
+    clean: float
+    """The share of runs that needed no search."""
+    offered: float
+    """The tools bound when the catalog is called, after any search: a run's mean, then theirs."""
+    searches: float
+    """The mean number of `find_tools` calls in a run: one for each missing tool."""
+    churn: float | None
+    """The share of later model calls whose list differs from the one before; `None` without any."""
+    latency_median_ms: float
+    latency_p95_ms: float
+    misses: tuple[RunMiss, ...]
+    """The worst: those that a search did not mend, then those that lack the most tools."""
+    curve: tuple[RunsCurvePoint, ...] = ()
+    """From the highest threshold, which offers the fewest tools, to the lowest."""

@@ -1,8 +1,7 @@
 """`evaluate`: an index and a policy against labelled conversations."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from difflib import get_close_matches
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -11,18 +10,20 @@ import numpy as np
 from langchain_octopus._progress import track
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.evaluation.cases import Case, as_case, read_cases
-from langchain_octopus.evaluation.node import NodeContestant
+from langchain_octopus.evaluation.curve import curve_policies, sweep
+from langchain_octopus.evaluation.labels import require_known
+from langchain_octopus.evaluation.misses import check_max_misses, locate
+from langchain_octopus.evaluation.node import NodeContestant, warm_up
 from langchain_octopus.evaluation.protocol import Outcome, play, score
 from langchain_octopus.evaluation.replay import compare, halves, taught
-from langchain_octopus.evaluation.report import RANK_DEPTH, EvaluationReport, Miss, MissedTool
+from langchain_octopus.evaluation.report import RANK_DEPTH, CurvePoint, EvaluationReport, Miss
+from langchain_octopus.experience import Experience
 from langchain_octopus.graph.retriever import OctopusRetriever
 from langchain_octopus.graph.selector import OctopusToolSelector
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.options import StrPath
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.selection.policy import SelectionPolicy
-
-_WARM_UP = Case.model_validate({"id": "", "turns": [{"user": "Load the models", "gold": []}]})
 
 
 def evaluate(
@@ -32,6 +33,7 @@ def evaluate(
     policy: SelectionPolicy | None = None,
     max_misses: int = 10,
     experience: bool = False,
+    curve: bool | Iterable[float] = False,
 ) -> EvaluationReport:
     """Play each case through the node and measure what it binds. No tool or LLM is called.
 
@@ -42,6 +44,15 @@ def evaluate(
         max_misses: How many of the worst misses to explain.
         experience: Record the gold of the first half of the cases, in memory, and score the
             second half with and without it.
+        curve: Whether to play the cases again at several values of `min_probability`, or those
+            values.
+
+    Returns:
+        The measures, the worst misses and the curve.
+
+    Raises:
+        ConfigurationError: If a case is malformed or names an id that is not in the index, or if
+            a curve is asked of a policy that has no threshold.
 
     Example:
         ```python
@@ -49,12 +60,12 @@ def evaluate(
         report = evaluate(index, "cases.jsonl", policy=SelectionPolicy(max_active=12))
         ```
     """
-    if max_misses < 0:
-        raise ConfigurationError(f"max_misses={max_misses}: pass 0 or more.")
+    check_max_misses(max_misses)
     if not isinstance(experience, bool):
         raise ConfigurationError("experience= takes True here: an evaluation records its own.")
     policy = policy or SelectionPolicy()
     selector = OctopusToolSelector(index, policy=policy)
+    policies = curve_policies(policy, curve)
     snapshot = index.snapshot()
     if isinstance(cases, str | os.PathLike):
         cases = read_cases(cases)
@@ -68,7 +79,10 @@ def evaluate(
         with taught(index, lessons) as learnt:
             selector = OctopusToolSelector(index, policy=policy, experience=learnt)
             conversations = _play_all(selector, played)
+            points = tuple(_curve(index, policies, played, learnt))
         comparison = compare(lessons, without, conversations)
+    else:
+        points = tuple(_curve(index, policies, played, None))
 
     outcomes = [outcome for turns in conversations for outcome in turns]
     scored = [outcome for outcome in outcomes if outcome.turn.gold]
@@ -94,12 +108,13 @@ def evaluate(
         latency_p95_ms=p95,
         misses=tuple(_explain(outcome, retriever) for outcome in misses[:max_misses]),
         experience=comparison,
+        curve=points,
     )
 
 
 def _play_all(selector: OctopusToolSelector, cases: Sequence[Case]) -> list[list[Outcome]]:
+    warm_up(selector)
     node = NodeContestant(selector)
-    play(node, _WARM_UP)
     return [play(node, case) for case in track(cases, "Evaluating")]
 
 
@@ -107,49 +122,34 @@ def check_labels(cases: Sequence[Case], snapshot: Snapshot) -> None:
     """Raise if there is nothing to score, or a label that no selection could satisfy."""
     if not any(turn.gold for case in cases for turn in case.turns):
         raise ConfigurationError('No turn has a "gold" tool, so there is nothing to score.')
-    unknown = [
+    labels = [
         (f"Case {case.id!r}, turn {number}", key)
         for case in cases
         for number, turn in enumerate(case.turns, 1)
         for key in dict.fromkeys((*turn.gold, *(turn.called or ())))
-        if key not in snapshot.by_id
     ]
-    if unknown:
-        where, key = unknown[0]
-        others = f" In all, {len(unknown)} labels are unknown." if len(unknown) > 1 else ""
-        raise ConfigurationError(
-            f"{where}: the index has no usable tool with the id {key!r}. "
-            f"{_advice(key, snapshot)}{others}"
-        )
+    require_known(labels, snapshot)
 
 
-def _advice(key: str, snapshot: Snapshot) -> str:
-    for capability in snapshot.generation.capabilities:
-        if capability.capability_id == key:
-            return f"It was set aside: {'; '.join(capability.reasons)}."
-    namesakes = [c.capability_id for c in snapshot.capabilities if key in (c.name, c.bound_name)]
-    if similar := namesakes or get_close_matches(key, snapshot.by_id, n=1):
-        return f"Did you mean {' or '.join(map(repr, similar[:3]))}?"
-    return 'A label is the "capability_id" of a tool.'
+def _curve(
+    index: OctopusIndex,
+    policies: Sequence[SelectionPolicy],
+    cases: Sequence[Case],
+    experience: Experience | None,
+) -> Iterator[CurvePoint]:
+    for policy, selector in sweep(index, policies, experience):
+        node = NodeContestant(selector)
+        scores = score([play(node, case) for case in cases])
+        yield CurvePoint(min_probability=policy.min_probability, **vars(scores))
 
 
 def _explain(outcome: Outcome, retriever: OctopusRetriever) -> Miss:
-    # The event lists only the nearest misses, so a rank takes a deeper search.
-    places = {
-        document.metadata["capability_id"]: (rank, document.metadata["score"])
-        for rank, document in enumerate(retriever.invoke(outcome.turn.user), 1)
-    }
     event = outcome.binding.event
-    near = {match["capability_id"] for match in event.get("near_misses", ())}
-    missing = []
-    for key in outcome.missing:
-        rank, share = places.get(key, (None, None))
-        missing.append(MissedTool(capability_id=key, rank=rank, score=share, near_miss=key in near))
     return Miss(
         case_id=outcome.case_id,
         turn=outcome.number,
         user=outcome.turn.user,
-        missing=tuple(missing),
+        missing=locate(outcome.missing, outcome.turn.user, event, retriever),
         intents=event.get("intents", ()),
         bound=tuple(outcome.binding.tools),
     )

@@ -9,7 +9,7 @@ from langchain_octopus.evaluation import EvaluationReport, evaluate
 from langchain_octopus.schema.views import count_tokens
 
 TAXI = "Book a taxi to the station"
-ONE_TOOL = SelectionPolicy(max_active=1)
+ONE_TOOL = SelectionPolicy(max_active=1, bind_all_under=0)
 
 
 def case(name, *turns):
