@@ -1,43 +1,67 @@
 """`langchain-octopus eval`."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
-from rich.console import RenderableType
-from rich.text import Text
 
 from langchain_octopus.cli import options, stored
-from langchain_octopus.cli.output import ExitCode, facts, fail, plain, show, show_json
+from langchain_octopus.cli.evaluation_tables import describe_cases, describe_runs
+from langchain_octopus.cli.output import ExitCode, fail, show, show_json
+from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.evaluation import (
     EvaluationReport,
-    MissedTool,
+    RunsReport,
     evaluate,
+    evaluate_runs,
     read_cases,
+    read_runs,
     read_tools,
 )
-from langchain_octopus.evaluation.report import RANK_DEPTH
+from langchain_octopus.evaluation.curve import curve_policies
+from langchain_octopus.evaluation.run_evaluation import checked_runs
 from langchain_octopus.index import OctopusIndex
-
-_EXCERPT = 300
 
 
 def evaluate_command(
     folder: Annotated[
         Path,
         typer.Argument(
-            metavar="DIR", exists=True, file_okay=False, help="Holds tools.jsonl and cases.jsonl."
+            metavar="DIR",
+            exists=True,
+            file_okay=False,
+            help="Holds tools.jsonl, and runs.jsonl, cases.jsonl or both.",
         ),
     ],
     index_path: Annotated[
         Path | None, typer.Option(help="Score this stored index in place of tools.jsonl.")
     ] = None,
+    hints: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", exists=True, dir_okay=False, help="Hints for tools.jsonl, as JSON."
+        ),
+    ] = None,
     model: options.Model = None,
     misses: Annotated[int, typer.Option(min=0, help="How many misses to explain.")] = 10,
     min_complete: Annotated[
-        float, typer.Option(min=0, max=1, help="Exit with 1 if fewer turns are complete: 0.9.")
+        float,
+        typer.Option(
+            min=0, max=1, help="Exit with 1 if fewer turns are complete, or runs clean: 0.9."
+        ),
     ] = 0,
+    curve: Annotated[
+        bool | None,
+        typer.Option(
+            "--curve/--no-curve",
+            show_default=False,
+            help="Score at several values of --min-probability too. By default, only runs are.",
+        ),
+    ] = None,
+    thresholds: Annotated[
+        list[float] | None,
+        typer.Option("--threshold", metavar="P", help="Draw the curve at this value. Repeatable."),
+    ] = None,
     experience: Annotated[
         bool,
         typer.Option(
@@ -46,87 +70,100 @@ def evaluate_command(
     ] = False,
     as_json: options.Json = False,
     classic: options.Classic = False,
+    min_probability: options.MinProbability = None,
+    bind_all_under: options.BindAllUnder = None,
     max_per_intent: options.MaxPerIntent = None,
     max_active: options.MaxActive = None,
     ttl: options.Ttl = None,
     max_tokens: options.MaxTokens = None,
 ) -> None:
-    """Score selection on your own tools and labelled conversations."""
-    cases = read_cases(folder / "cases.jsonl")
+    """Score selection on your own tools, with logged runs or labelled conversations."""
+    if thresholds and curve is False:
+        raise ConfigurationError("--threshold draws a curve, so leave out --no-curve.")
     policy = options.make_policy(
         classic=classic,
+        min_probability=min_probability,
+        bind_all_under=bind_all_under,
         max_per_intent=max_per_intent,
         max_active=max_active,
         ttl=ttl,
         max_tokens=max_tokens,
     )
+    points = thresholds or curve
+    cases_path, runs_path = folder / "cases.jsonl", folder / "runs.jsonl"
+
+    # Indexing and scoring take long, so each mistake is looked for as early as it can be.
+    curve_policies(policy, points)
+    _check_files(cases_path, runs_path, experience)
+    index = _index(folder, index_path, model, hints)
+    runs = checked_runs(runs_path, index.snapshot()) if runs_path.exists() else []
+
+    on_cases = on_runs = None
+    if cases_path.exists():
+        on_cases = evaluate(
+            index,
+            cases_path,
+            policy=policy,
+            max_misses=misses,
+            experience=experience,
+            curve=points or False,
+        )
+    if runs:
+        on_runs = evaluate_runs(index, runs, policy=policy, max_misses=misses, curve=points)
+    _print(on_cases, on_runs, as_json)
+    _require(min_complete, on_cases, on_runs)
+
+
+def _check_files(cases: Path, runs: Path, experience: bool) -> None:
+    if not cases.exists() and not runs.exists():
+        raise ConfigurationError(
+            f"{cases.parent} has nothing to score. Add a {runs.name} or a {cases.name}."
+        )
+    if cases.exists():
+        read_cases(cases)
+    elif experience:
+        raise ConfigurationError(f"--experience learns from cases, and there is no {cases}.")
+    if runs.exists():
+        read_runs(runs)
+
+
+def _index(
+    folder: Path, index_path: Path | None, model: str | None, hints: Path | None
+) -> OctopusIndex:
+    if index_path and hints:
+        raise ConfigurationError(
+            "--hints is for tools.jsonl, and a stored index has its own. Leave out --hints "
+            "or --index-path."
+        )
     if index_path:
-        index = stored.open_index(index_path, model)
-    else:
-        tools = read_tools(folder / "tools.jsonl")
-        index = OctopusIndex.from_tools(tools, embedding_provider=options.make_embeddings(model))
-    report = evaluate(index, cases, policy=policy, max_misses=misses, experience=experience)
+        return stored.open_index(index_path, model)
+    tools = read_tools(folder / "tools.jsonl")
+    given: dict[str, Any] = {"embedding_provider": options.make_embeddings(model)}
+    if hints:
+        given["hints"] = hints
+    return OctopusIndex.from_tools(tools, **given)
+
+
+def _print(on_cases: EvaluationReport | None, on_runs: RunsReport | None, as_json: bool) -> None:
     if as_json:
-        show_json(report.to_dict())
-    else:
-        show(_measures(report), *_misses(report))
-    if report.complete < min_complete:
-        fail(
-            f"{report.complete:.1%} of turns are complete, below {min_complete:.1%}.",
-            ExitCode.CHECK_FAILED,
-        )
-
-
-def _measures(report: EvaluationReport) -> RenderableType:
-    complete = report.scored_count - report.miss_count
-    share = report.bound_tokens / report.catalog_tokens
-    churn = "no case has a second turn"
-    if report.churn is not None:
-        churn = f"{report.churn:.1%} of later turns changed the list"
-    return facts(
-        ("Cases", f"{report.case_count:,} ({report.turn_count:,} turns)"),
-        ("Complete", f"{report.complete:.1%} ({complete:,} of {report.scored_count:,} with gold)"),
-        ("Tools bound", f"{report.bound:.1f} of {report.tool_count:,}"),
-        ("Schema tokens", f"{report.bound_tokens:,.0f} of {report.catalog_tokens:,} ({share:.1%})"),
-        ("Churn", churn),
-        (
-            "Latency",
-            f"{report.latency_median_ms:.1f} ms median, {report.latency_p95_ms:.1f} ms p95",
-        ),
-        *_experience(report),
-    )
-
-
-def _experience(report: EvaluationReport) -> Iterator[tuple[str, str]]:
-    if (past := report.experience) is None:
+        value = on_cases.to_dict() if on_cases else {}
+        if on_runs:
+            value["runs"] = on_runs.to_dict()
+        show_json(value)
         return
-    gain = 100 * (report.complete - past.complete_without)
-    yield "Experience", f"{gain:+.1f} points from {past.recorded_count:,} recorded turns"
-    yield "Without it", f"{past.complete_without:.1%} complete, {past.bound_without:.1f} bound"
-    if past.unrecorded_count:
-        yield (
-            "Never recorded",
-            f"{past.unrecorded_complete:.1%} of {past.unrecorded_count:,} turns complete, "
-            f"{past.unrecorded_complete_without:.1%} without it",
-        )
+    if on_cases:
+        show(*describe_cases(on_cases))
+    if on_cases and on_runs:
+        show("")
+    if on_runs:
+        show(*describe_runs(on_runs))
 
 
-def _misses(report: EvaluationReport) -> Iterator[RenderableType]:
-    if report.misses:
-        yield Text(f"\nWorst misses ({len(report.misses)} of {report.miss_count:,})", "bold red")
-    for miss in report.misses:
-        yield ""
-        yield facts(
-            ("Case", f"{miss.case_id}, turn {miss.turn}"),
-            ("User", plain(miss.user, limit=_EXCERPT)),
-            *(("Missed", _place(tool)) for tool in miss.missing),
-            ("Intents", plain(" | ".join(miss.intents) or "none", limit=2 * _EXCERPT)),
-            ("Bound", ", ".join(miss.bound) or "nothing"),
-        )
-
-
-def _place(tool: MissedTool) -> str:
-    place = f"not in the first {RANK_DEPTH}"
-    if tool.rank is not None:
-        place = f"rank {tool.rank}, score {tool.score:.2g}"
-    return f"{tool.capability_id} ({place}{', a near miss' if tool.near_miss else ''})"
+def _require(least: float, on_cases: EvaluationReport | None, on_runs: RunsReport | None) -> None:
+    shortfalls = []
+    if on_cases and on_cases.complete < least:
+        shortfalls.append(f"{on_cases.complete:.1%} of turns are complete")
+    if on_runs and on_runs.clean < least:
+        shortfalls.append(f"{on_runs.clean:.1%} of runs are clean")
+    if shortfalls:
+        fail(f"{' and '.join(shortfalls)}, below {least:.1%}.", ExitCode.CHECK_FAILED)

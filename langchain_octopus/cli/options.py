@@ -47,12 +47,35 @@ Classic = Annotated[
         rich_help_panel="Policy",
     ),
 ]
+MinProbability = Annotated[
+    float | None,
+    typer.Option(
+        min=0,
+        max=1,
+        metavar="P",
+        envvar="OCTOPUS_MIN_PROBABILITY",
+        help="Bind a tool whose chance of being needed is above this.",
+        rich_help_panel="Policy",
+    ),
+]
+BindAllUnder = Annotated[
+    int | None,
+    _limit("BIND_ALL_UNDER", 0, "A graph binds a catalog of fewer tokens whole. 0 turns it off."),
+]
 MaxPerIntent = Annotated[int | None, _limit("MAX_PER_INTENT", 1, "The most tools for one intent.")]
 MaxActive = Annotated[int | None, _limit("MAX_ACTIVE", 1, "The most tools bound at once.")]
 MaxTokens = Annotated[int | None, _limit("MAX_TOKENS", 1, "The most tokens of bound definitions.")]
 Ttl = Annotated[int | None, _limit("TTL", 0, "The most turns that an unused tool stays bound.")]
 Sources = Annotated[list[str] | None, _scope("--source", "Only this source. Repeatable.", "ID")]
 McpUrls = Annotated[list[str] | None, _scope("--mcp-url", "Only this server. Repeatable.", "URL")]
+Tools = Annotated[
+    list[str] | None,
+    _scope("--tool", "Only tools whose id or name matches: 'git/*'. Repeatable.", "PATTERN"),
+]
+Exclude = Annotated[
+    list[str] | None,
+    _scope("--exclude", "No tool whose id or name matches: '*delete*'. Repeatable.", "PATTERN"),
+]
 ReadOnly = Annotated[bool, _scope("--read-only", "Only tools that say they change nothing.")]
 Tenant = Annotated[str | None, typer.Option(metavar="NAME", help="Whose experience to use.")]
 
@@ -65,7 +88,7 @@ def index_folder(given: Path | None) -> Path:
     return folder.expanduser().absolute()
 
 
-def make_policy(*, classic: bool, **limits: int | None) -> SelectionPolicy:
+def make_policy(*, classic: bool, **limits: float | None) -> SelectionPolicy:
     """The chosen policy, with those `limits` that were given."""
     given: dict[str, Any] = {name: value for name, value in limits.items() if value is not None}
     return SelectionPolicy.classic(**given) if classic else SelectionPolicy(**given)

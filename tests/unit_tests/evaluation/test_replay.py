@@ -28,7 +28,9 @@ CASES = [
 
 def test_the_first_half_teaches_and_the_second_is_scored(embeddings, tmp_path):
     index = OctopusIndex.from_tools(TOOLS, tmp_path, embedding_provider=embeddings)
-    report = evaluate(index, CASES, policy=SelectionPolicy(max_active=1), experience=True)
+    report = evaluate(
+        index, CASES, policy=SelectionPolicy(max_active=1, bind_all_under=0), experience=True
+    )
     past = report.experience
     assert (report.case_count, report.complete, past.complete_without) == (2, 1, 0.5)
     assert (past.recorded_count, past.unrecorded_count, past.unrecorded_complete) == (1, 1, 1)
@@ -40,7 +42,8 @@ def test_the_first_half_teaches_and_the_second_is_scored(embeddings, tmp_path):
 def test_the_command_shows_the_gain(tmp_path):
     (tmp_path / "tools.jsonl").write_text("\n".join(map(json.dumps, TOOLS)))
     (tmp_path / "cases.jsonl").write_text("\n".join(map(json.dumps, CASES)))
-    result = CliRunner().invoke(app, ["eval", str(tmp_path), "--experience", "--max-active", "1"])
+    options = ["--experience", "--max-active", "1", "--bind-all-under", "0"]
+    result = CliRunner().invoke(app, ["eval", str(tmp_path), *options])
     assert "+50.0 points" in result.stdout
     assert "Never recorded" in result.stdout
 
@@ -48,6 +51,6 @@ def test_the_command_shows_the_gain(tmp_path):
 def test_a_compacted_tool_counts_as_it_was_bound(embeddings):
     wordy = {"name": "book_taxi", "description": "Book a taxi. " + "The driver will wait. " * 90}
     index = OctopusIndex.from_tools([wordy], embedding_provider=embeddings)
-    report = evaluate(index, CASES[-1:], policy=SelectionPolicy(max_tokens=300))
+    report = evaluate(index, CASES[-1:], policy=SelectionPolicy(max_tokens=300, bind_all_under=0))
     assert report.complete == 1
     assert 0 < report.bound_tokens < 300 < report.catalog_tokens
