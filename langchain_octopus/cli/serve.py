@@ -33,8 +33,12 @@ def serve_command(
     as_json: options.Json = False,
     sources: options.Sources = None,
     mcp_urls: options.McpUrls = None,
+    tools: options.Tools = None,
+    exclude: options.Exclude = None,
     read_only: options.ReadOnly = False,
     classic: options.Classic = False,
+    min_probability: options.MinProbability = None,
+    bind_all_under: options.BindAllUnder = None,
     max_per_intent: options.MaxPerIntent = None,
     max_active: options.MaxActive = None,
     max_tokens: options.MaxTokens = None,
@@ -42,11 +46,13 @@ def serve_command(
 ) -> None:
     """Serve selection over HTTP, or the whole index as one MCP server."""
     mcp = mcp or stdio
-    scope = Scope(mcp_urls or None, sources or None, read_only)
+    scope = Scope(
+        mcp_urls or None, sources or None, read_only, tools=tools or None, exclude=exclude
+    )
     if not mcp and (config or not scope.is_open):
         raise ConfigurationError(
-            "--config, --source, --mcp-url and --read-only need --mcp. The HTTP API runs no "
-            "tools, and takes its scope from each request."
+            "--config, --source, --mcp-url, --tool, --exclude and --read-only need --mcp. The HTTP "
+            "API runs no tools, and takes its scope from each request."
         )
     if mcp and redis:
         raise ConfigurationError("--redis is for the HTTP API. Leave it out with --mcp.")
@@ -54,6 +60,8 @@ def serve_command(
         raise ConfigurationError("With --stdio, stdout carries the protocol. Leave out --json.")
     policy = options.make_policy(
         classic=classic,
+        min_probability=min_probability,
+        bind_all_under=bind_all_under,
         max_per_intent=max_per_intent,
         max_active=max_active,
         max_tokens=max_tokens,
@@ -64,12 +72,13 @@ def serve_command(
         stored.require_known(
             "source", sources or (), stored.source_ids(index.snapshot().generation)
         )
-        tools, protocol = sum(map(scope.allows, index.capabilities)), "mcp" if mcp else "http"
+        allowed = sum(map(scope.allows, index.capabilities))
+        protocol = "mcp" if mcp else "http"
         if as_json:
-            show_json({"protocol": protocol, "host": host, "port": port, "tool_count": tools})
+            show_json({"protocol": protocol, "host": host, "port": port, "tool_count": allowed})
         else:
             place = "stdio" if stdio else f"{host}, port {port}"
-            note(f"Starting the {protocol.upper()} server for {count(tools, 'tool')} on {place}.")
+            note(f"Starting the {protocol.upper()} server for {count(allowed, 'tool')} on {place}.")
         if mcp:
             from langchain_octopus.serve import serve_mcp
 

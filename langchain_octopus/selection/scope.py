@@ -6,28 +6,45 @@ from functools import cached_property
 
 from langchain_octopus.capability import Capability, digest, url_digest
 from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.selection.patterns import Excluded, Included
 
 
 @dataclass(frozen=True, repr=False)
 class Scope:
     """Limits the tools that a request can bind, find and run.
 
-    `None` means no limit, and an empty list allows nothing.
+    A tool must pass every limit. `None` means no limit, and an empty list allows nothing, except
+    in `exclude`.
 
     Args:
         mcp_urls: Only tools of these servers. A tool without a URL is out.
         sources: Only tools with these source ids.
         read_only: Only tools whose annotations say `readOnlyHint: true`.
         tenant: Whose experience is read and written. It limits no tool.
+        tools: Only tools that match one of these shell-style patterns, such as `"git/*"`. Case
+            matters. A pattern with a `/` is matched against ids, so a tool cannot enter another
+            source's pattern by its name. Any other is matched against names and bound names too.
+        exclude: No tool whose id, name or bound name matches one of these, whatever the case and
+            whatever else allows it.
+
+    Raises:
+        ConfigurationError: If a list is not one of strings, or a URL is malformed.
+
+    Example:
+        ```python
+        OctopusMiddleware(index, scope=Scope(tools=["git/*"], exclude=["*delete*"]))
+        ```
     """
 
     mcp_urls: Collection[str] | None = None
     sources: Collection[str] | None = None
     read_only: bool = False
     tenant: str | None = None
+    tools: Collection[str] | None = None
+    exclude: Collection[str] | None = None
 
     def __post_init__(self) -> None:
-        for field in ("mcp_urls", "sources"):
+        for field in ("mcp_urls", "sources", "tools", "exclude"):
             if (value := getattr(self, field)) is None:
                 continue
             is_list = isinstance(value, Iterable) and not isinstance(value, str)
@@ -47,28 +64,39 @@ class Scope:
     def __repr__(self) -> str:
         urls = None if self.mcp_urls is None else f"<{len(self.mcp_urls)} URLs>"  # may hold keys
         sources = None if self.sources is None else sorted(self.sources)
-        return (
-            f"Scope(mcp_urls={urls}, sources={sources}, "
-            f"read_only={self.read_only}, tenant={self.tenant!r})"
-        )
+        text = f"mcp_urls={urls}, sources={sources}, read_only={self.read_only}"
+        text += f", tenant={self.tenant!r}"
+        if self.tools is not None:
+            text += f", tools={sorted(self.tools)}"
+        if self.exclude is not None:
+            text += f", exclude={sorted(self.exclude)}"
+        return f"Scope({text})"
 
     @property
     def is_open(self) -> bool:
         """Whether it allows every tool."""
-        return self.mcp_urls is None and self.sources is None and not self.read_only
+        unlimited = self.mcp_urls is None and self.sources is None and self.tools is None
+        return unlimited and not self.read_only and not self.exclude
 
     @cached_property
     def fingerprint(self) -> str:
         """Equal for scopes that allow the same tools."""
         limits = (self._url_digests, self.sources)
-        return digest(
-            [None if limit is None else sorted(limit) for limit in limits], self.read_only
-        )
+        values = [[_sorted(limit) for limit in limits], self.read_only]
+        # Only if they limit anything, since checkpoints hold the fingerprints of other scopes.
+        if self.tools is not None or self.exclude:
+            values += [_sorted(self.tools), sorted(self.exclude or ())]
+        return digest(*values)
 
     def allows(self, capability: Capability) -> bool:
+        """Whether a request in this scope may use `capability`."""
         if self.read_only and not capability.read_only:
             return False
         if self.sources is not None and capability.source_id not in self.sources:
+            return False
+        if self.tools is not None and not self._included.matches(capability):
+            return False
+        if self.exclude and self._excluded.matches(capability):
             return False
         if (allowed := self._url_digests) is None:
             return True
@@ -78,3 +106,15 @@ class Scope:
     @cached_property
     def _url_digests(self) -> frozenset[str] | None:
         return None if self.mcp_urls is None else frozenset(map(url_digest, self.mcp_urls))
+
+    @cached_property
+    def _included(self) -> Included:
+        return Included(self.tools or ())
+
+    @cached_property
+    def _excluded(self) -> Excluded:
+        return Excluded(self.exclude or ())
+
+
+def _sorted(limit: Collection[str] | None) -> list[str] | None:
+    return None if limit is None else sorted(limit)

@@ -14,6 +14,7 @@ from fastapi.security import HTTPBearer
 
 from langchain_octopus.capability import redact_urls
 from langchain_octopus.errors import ConcurrentUpdateError, ConfigurationError, OctopusError
+from langchain_octopus.selection.scope import Scope
 from langchain_octopus.serve.guard import Guard, problem
 from langchain_octopus.serve.loader import Loader
 from langchain_octopus.serve.models import Conversation, Problem, Status, TurnRequest, TurnResponse
@@ -84,7 +85,10 @@ def _routes(octopus: Octopus, loader: Loader) -> APIRouter:
             # A store of its own, so that lone requests cannot crowd conversations out either.
             host = Octopus(octopus.index, policy=octopus.policy, experience=octopus.experience)
             session_id = DEFAULT_SESSION
-        options = body.model_dump(exclude={"query", "session_id"})
+        options = body.model_dump(
+            exclude={"query", "session_id", "allowed_tools", "excluded_tools"}
+        )
+        options["scope"] = Scope(tools=body.allowed_tools, exclude=body.excluded_tools)
         result = await host.aretrieve_result(body.query, session_id, **options)
         return vars(result) | {"session_id": body.session_id}
 

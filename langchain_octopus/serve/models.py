@@ -1,9 +1,15 @@
 """The bodies of the HTTP API. Their docstrings are its OpenAPI documentation."""
 
+from typing import Annotated
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from langchain_octopus.capability import Capability
 from langchain_octopus.sessions.request import MAX_SESSION_ID
+
+# Each pattern is tried on every tool, so a request may bring only so many.
+MAX_PATTERNS = 256
+_Pattern = Annotated[str, Field(max_length=512)]
 
 
 class _Body(BaseModel):
@@ -20,6 +26,10 @@ class TurnRequest(_Body):
     """The conversation. Without it the request stands alone, and nothing is kept."""
     allowed_mcp_urls: list[str] | None = Field(None, examples=[None])
     """Only tools of these servers, for this request. An empty list allows nothing."""
+    allowed_tools: list[_Pattern] | None = Field(None, max_length=MAX_PATTERNS, examples=[None])
+    """Only tools whose id or name matches a pattern such as `git/*`, for this request."""
+    excluded_tools: list[_Pattern] | None = Field(None, max_length=MAX_PATTERNS, examples=[None])
+    """No tool whose id or name matches a pattern such as `*delete*`, for this request."""
     assistant: str | None = Field(None, examples=[None])
     """The reply that the user is answering."""
     called: list[str] | None = Field(None, examples=[None])
