@@ -19,8 +19,8 @@ from langchain_octopus.graph.state import OctopusState, merge_state
 from langchain_octopus.graph.tool_search import OctopusToolRetriever
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.selection.max_gap import MaxGapCut
-from langchain_octopus.selection.parsers import SpacyAnalyzer, VerbObjectAnalyzer
 from langchain_octopus.selection.policy import SelectionPolicy
+from langchain_octopus.selection.request.parsers import SpacyAnalyzer, VerbObjectAnalyzer
 from langchain_octopus.selection.reranker import CrossEncoderReranker
 from langchain_octopus.selection.scope import Scope
 from langchain_octopus.sessions import (

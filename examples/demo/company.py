@@ -27,6 +27,8 @@ Row = dict[str, Any]
 
 HERE = Path(__file__).resolve().parent
 SERVERS = tuple(sorted(path.stem for path in (HERE / "servers").glob("*.toml")))
+HINTS = HERE / "hints.json"
+"""Written by a chat model from the prompts of `index.enrich`, which show it the tools alone."""
 
 
 def load(server: str) -> dict[str, Any]:

@@ -118,7 +118,8 @@ def typed_or_sample_requests(index: OctopusIndex) -> Iterator[str]:
 def run(model_name: str | None, config: str | None) -> None:
     # Before the servers start, so that a missing key is reported at once.
     model = load_model(model_name) if model_name else None
-    with OctopusIndex.from_sources([LocalMcpCatalogSource(config or company.config())]) as index:
+    source = LocalMcpCatalogSource(config or company.config())
+    with OctopusIndex.from_sources([source], hints=None if config else company.HINTS) as index:
         create(index)
         if config and model:
             say(f"Model: {model_name}. It can call your tools, and will not ask first.", "yellow")

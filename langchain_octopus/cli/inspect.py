@@ -101,7 +101,8 @@ def _overview(snapshot: Snapshot, folder: Path, as_json: bool) -> None:
 
 def _tool(snapshot: Snapshot, tool: Capability, view: ViewName, as_json: bool) -> None:
     key, shown = tool.capability_id, render(tool, view)
-    needs = [] if tool.reasons else [c.capability_id for c in snapshot.prerequisites(tool)]
+    targets = snapshot.prerequisites.targets.get(snapshot.row_of.get(key, -1), ())
+    needs = [snapshot.capabilities[row].capability_id for row in targets]
     waiting = {key: quarantined(snapshot.generation)[key]} if tool.quarantined else {}
     hint = snapshot.generation.hints.get(key, Hint())
     value = {

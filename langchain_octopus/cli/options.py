@@ -77,6 +77,9 @@ Exclude = Annotated[
     _scope("--exclude", "No tool whose id or name matches: '*delete*'. Repeatable.", "PATTERN"),
 ]
 ReadOnly = Annotated[bool, _scope("--read-only", "Only tools that say they change nothing.")]
+UseExperience = Annotated[
+    bool, typer.Option("--experience", help="Rank by past use too. Nothing is recorded.")
+]
 Tenant = Annotated[str | None, typer.Option(metavar="NAME", help="Whose experience to use.")]
 
 

@@ -24,9 +24,10 @@ from langchain_octopus.cli.output import (
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.experience import Experience
 from langchain_octopus.index.snapshot import Snapshot
+from langchain_octopus.selection.engine import Engine
 from langchain_octopus.selection.scope import Scope
 from langchain_octopus.selection.selection import Match, Selection
-from langchain_octopus.selection.turn import Said, decide
+from langchain_octopus.selection.turn_input import TurnInput
 from langchain_octopus.selection.working_set import WorkingSet
 
 _EXCERPT = 200
@@ -39,15 +40,16 @@ def select_command(
     ] = None,
     index_path: options.IndexPath = None,
     model: options.Model = None,
-    use_experience: Annotated[
-        bool, typer.Option("--experience", help="Rank by past use too. Nothing is recorded.")
-    ] = False,
+    use_experience: options.UseExperience = False,
     tenant: options.Tenant = None,
     as_json: options.Json = False,
     sources: options.Sources = None,
     mcp_urls: options.McpUrls = None,
+    tools: options.Tools = None,
+    exclude: options.Exclude = None,
     read_only: options.ReadOnly = False,
     classic: options.Classic = False,
+    min_probability: options.MinProbability = None,
     max_per_intent: options.MaxPerIntent = None,
     max_active: options.MaxActive = None,
     max_tokens: options.MaxTokens = None,
@@ -56,9 +58,10 @@ def select_command(
     """Show the tools that a request binds and why, or hold a conversation."""
     if tenant is not None and not use_experience:
         raise ConfigurationError("--tenant says whose experience to use. Add --experience.")
-    scope = Scope(mcp_urls or None, sources or None, read_only, tenant)
+    scope = Scope(mcp_urls or None, sources or None, read_only, tenant, tools or None, exclude)
     policy = options.make_policy(
         classic=classic,
+        min_probability=min_probability,
         max_per_intent=max_per_intent,
         max_active=max_active,
         max_tokens=max_tokens,
@@ -68,11 +71,9 @@ def select_command(
     snapshot, held = index.snapshot(), WorkingSet()
     stored.require_known("source", sources or (), stored.source_ids(snapshot.generation))
     with Experience(index) if use_experience else nullcontext() as experience:
+        engine = Engine(snapshot, policy, scope, experience)
         for text in _messages() if request is None else [request]:
-            recall = experience.recall(snapshot, tenant) if experience else None
-            selection, held = decide(
-                snapshot, policy, scope, [Said(request=text)], held, recall=recall
-            )
+            selection, held = engine.decide([TurnInput(request=text)], held)
             cost = _cost(selection, snapshot, held)
             if request is not None:
                 answer(as_json, selection.to_dict(), *_explained(selection), "", facts(cost))
@@ -99,7 +100,7 @@ def _messages() -> Iterator[str]:
 def _explained(selection: Selection) -> Iterator[RenderableType]:
     numbers = {intent: str(number) for number, intent in enumerate(selection.intents, 1)}
     yield table("Intents", ((n, plain(text, limit=_EXCERPT)) for text, n in numbers.items()))
-    columns = "Tool", ">Share", ">Intent", "Why"
+    columns = "Tool", ">Chance", ">Intent", "Why"
     for title, style, matches in (
         ("Chosen", "green", selection.chosen),
         ("Near misses", "yellow", selection.near_misses),
@@ -109,16 +110,19 @@ def _explained(selection: Selection) -> Iterator[RenderableType]:
             for m in matches
         ]
         yield table(title, rows, *columns, style=style, limit=None)
-    chosen = {match.capability.capability_id for match in selection.chosen}
-    ahead = [(key,) for key in selection.added if key not in chosen]
-    yield table("Bound ahead, for the turns that may follow", ahead, limit=None)
 
 
 def _why(match: Match) -> str:
+    if not match.reasons:  # a cut chose it, by these scores alone
+        scores = {"meaning": match.similarity, "words": match.keyword, "past use": match.experience}
+        return ", ".join(f"{name} {value:.2f}" for name, value in scores.items() if round(value, 2))
+    reasons = list(match.reasons)[:2]
     if match.needed_by:
-        return f"needed by {match.needed_by}"
-    signals = {"meaning": match.similarity, "words": match.keyword, "past use": match.experience}
-    return ", ".join(f"{name} {value:.2f}" for name, value in signals.items() if round(value, 2))
+        reasons.append(f"needed by {match.needed_by}")
+    if match.experience > 0:
+        reasons.append("past use")
+    features = [f"{name} {value:+.1f}" for name, value in list(match.features.items())[:2]]
+    return "; ".join(filter(None, [", ".join(reasons), ", ".join(features)]))
 
 
 def _changes(selection: Selection, snapshot: Snapshot, text: str) -> Iterator[tuple[str, Text]]:

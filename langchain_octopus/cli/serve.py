@@ -1,5 +1,6 @@
 """`langchain-octopus serve`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 from langchain_octopus.cli import options, stored
 from langchain_octopus.cli.output import count, note, show_json
 from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.experience import Experience
 from langchain_octopus.selection.scope import Scope
 from langchain_octopus.sessions import Octopus, RedisSessionStore
 from langchain_octopus.sources import source_for_file
@@ -30,6 +32,7 @@ def serve_command(
     redis: Annotated[
         str | None, typer.Option(metavar="URL", help="Keep the HTTP API's conversations here.")
     ] = None,
+    use_experience: options.UseExperience = False,
     as_json: options.Json = False,
     sources: options.Sources = None,
     mcp_urls: options.McpUrls = None,
@@ -38,7 +41,6 @@ def serve_command(
     read_only: options.ReadOnly = False,
     classic: options.Classic = False,
     min_probability: options.MinProbability = None,
-    bind_all_under: options.BindAllUnder = None,
     max_per_intent: options.MaxPerIntent = None,
     max_active: options.MaxActive = None,
     max_tokens: options.MaxTokens = None,
@@ -61,14 +63,16 @@ def serve_command(
     policy = options.make_policy(
         classic=classic,
         min_probability=min_probability,
-        bind_all_under=bind_all_under,
         max_per_intent=max_per_intent,
         max_active=max_active,
         max_tokens=max_tokens,
         ttl=ttl,
     )
     store = RedisSessionStore(redis) if redis else None
-    with stored.open_index(index_path, model, map(source_for_file, config or ())) as index:
+    with (
+        stored.open_index(index_path, model, map(source_for_file, config or ())) as index,
+        Experience(index) if use_experience else nullcontext() as experience,
+    ):
         stored.require_known(
             "source", sources or (), stored.source_ids(index.snapshot().generation)
         )
@@ -85,10 +89,17 @@ def serve_command(
             if not config:
                 note("Without --config, tools can be found but not run.", "Warning", "yellow")
             serve_mcp(
-                index, scope=scope, policy=policy, host=host, port=port, token=token, stdio=stdio
+                index,
+                scope=scope,
+                policy=policy,
+                experience=experience,
+                host=host,
+                port=port,
+                token=token,
+                stdio=stdio,
             )
         else:
             from langchain_octopus.serve import serve_http
 
-            octopus = Octopus(index, policy=policy, session_store=store)
+            octopus = Octopus(index, policy=policy, session_store=store, experience=experience)
             serve_http(octopus, host=host, port=port, token=token)

@@ -33,7 +33,7 @@ def taught(index: OctopusIndex, lessons: Sequence[Turn]) -> Experience:
     for turn in track(lessons, "Recording"):
         experience.record(turn.user, turn.gold)
     # A turn waits only briefly for its records to load, and scores must not depend on that.
-    experience.recall(index.snapshot(), None)
+    experience.usage(index.snapshot(), None)
     experience.flush()
     return experience
 

@@ -147,7 +147,7 @@ class RunsReport(Report):
     clean: float
     """The share of runs that needed no search."""
     offered: float
-    """The tools bound when the catalog is called, after any search: a run's mean, then theirs."""
+    """The tools bound when the catalog is called, before any search: a run's mean, then theirs."""
     searches: float
     """The mean number of `find_tools` calls in a run: one for each missing tool."""
     churn: float | None

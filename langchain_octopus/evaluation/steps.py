@@ -130,7 +130,7 @@ def score_runs(played: Sequence[Sequence[Step]]) -> RunScores:
     """The measures over some results of `play_run`, at least one of which calls the catalog."""
     scored = [steps for steps in played if any(step.needed for step in steps)]
     searches = [sum(len(step.missing) for step in steps) for steps in scored]
-    offered = [fmean(len(step.final.tools) for step in steps if step.needed) for steps in scored]
+    offered = [fmean(len(step.first.tools) for step in steps if step.needed) for steps in scored]
     changed = [before != after for steps in played for before, after in pairwise(_lists(steps))]
     return RunScores(
         clean=fmean(count == 0 for count in searches),

@@ -14,14 +14,13 @@ from pydantic import BaseModel
 
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.experience.keeper import Keeper
-from langchain_octopus.experience.memory import Memory
 from langchain_octopus.experience.record import TOLD, Record
 from langchain_octopus.experience.shelf import Shelf, label
 from langchain_octopus.experience.stores import default_store
 from langchain_octopus.experience.teaching import Use, model_sketch, records_of, same_model
+from langchain_octopus.experience.usage import Usage
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.snapshot import Snapshot
-from langchain_octopus.selection.policy import SelectionPolicy
 
 logger = logging.getLogger(__name__)
 
@@ -79,7 +78,6 @@ class Experience:
         self._max_records = max_records
         self._keep_text = keep_text
         self._keeper = Keeper(store, self._half_life)
-        self._reading = SelectionPolicy()
 
     def record(
         self,
@@ -187,13 +185,17 @@ class Experience:
         """For selectors: record in the background what a turn has shown."""
         self._keeper.later(lambda: self._learn(use, label(tenant)))
 
-    def recall(self, snapshot: Snapshot, tenant: str | None) -> Memory | None:
+    def usage(
+        self, snapshot: Snapshot, tenant: str | None, *, refresh: bool = True
+    ) -> Usage | None:
         """For selectors: what ranking needs of a tenant's records."""
-        return self._keeper.memory(label(tenant), snapshot)
+        if refresh:
+            return self._keeper.usage(label(tenant), snapshot)
+        return self._keeper.usage_in_hand(label(tenant), snapshot)
 
     def _learn(self, use: Use, tenant: str) -> None:
         snapshot = self.index.snapshot(refresh=False)
-        if records := records_of(use, snapshot, self._reading, self._keep_text):
+        if records := records_of(use, snapshot, self._keep_text):
             shelf = self._keeper.shelf(tenant)
             shelf.add(records)
             if len(shelf) > self._max_records:
@@ -213,9 +215,7 @@ class Experience:
             old: {"vector": new.vector, "model": new.model}
             for old in shelf
             if old.text and _is_dormant(old, snapshot)
-            for new in records_of(
-                Use(old.text, [old.capability_id], 1), snapshot, self._reading, False
-            )
+            for new in records_of(Use(old.text, [old.capability_id], 1), snapshot, False)
         }
 
     def _shelves(self, tenant: Tenants) -> Iterable[Shelf]:

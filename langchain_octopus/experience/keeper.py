@@ -12,9 +12,9 @@ from typing import TypeVar
 from langgraph.store.base import BaseStore
 
 from langchain_octopus.errors import OctopusError, StorageError
-from langchain_octopus.experience.memory import Memory
 from langchain_octopus.experience.shelf import ROOT, Shelf
 from langchain_octopus.experience.teaching import model_sketch, same_model
+from langchain_octopus.experience.usage import Usage
 from langchain_octopus.index.snapshot import Snapshot
 
 T = TypeVar("T")
@@ -30,10 +30,10 @@ _REFRESH_SECONDS = 0.05
 @dataclass
 class _Tenant:
     shelf: Shelf
-    memory: Memory | None = None
+    usage: Usage | None = None
     built_from: int = -1
-    recalled: bool = False
-    """Whether a turn has asked for `memory` since it was built."""
+    in_demand: bool = False
+    """Whether a turn has asked for `usage` since it was built."""
 
 
 class Keeper:
@@ -79,12 +79,12 @@ class Keeper:
                 return None
         return future
 
-    def memory(self, tenant: str, snapshot: Snapshot) -> Memory | None:
-        """The tenant's memory, as fresh as a short wait allows."""
+    def usage(self, tenant: str, snapshot: Snapshot) -> Usage | None:
+        """The tenant's usage, as fresh as a short wait allows."""
         held = self._tenants.get(tenant)
         # What this process itself has recorded or forgotten is worth the longer wait.
         known = held and held.built_from == held.shelf.changes
-        known = known and self._memory_in_hand(tenant, snapshot) is not None
+        known = known and self.usage_in_hand(tenant, snapshot) is not None
         busy = any(not future.done() for future in list(self._waiting))
         loading = self._loading.get(tenant)
         if (loading is None or loading.done()) and (
@@ -95,8 +95,8 @@ class Keeper:
             # Behind other work, the wait would be for a recording, and none may delay a turn.
             wait([loading], 0 if busy else _REFRESH_SECONDS if known else _FIRST_LOAD_SECONDS)
         if held := self._tenants.get(tenant):
-            held.recalled = True
-        return self._memory_in_hand(tenant, snapshot)
+            held.in_demand = True
+        return self.usage_in_hand(tenant, snapshot)
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -118,30 +118,30 @@ class Keeper:
         shelf.refresh()
         return shelf
 
-    def rebuild(self, tenant: str, snapshot: Snapshot) -> Memory:
+    def rebuild(self, tenant: str, snapshot: Snapshot) -> Usage:
         shelf, now = self.shelf(tenant), time.time()
         held = self._tenants[tenant]
         if (
-            held.memory is None
-            or held.memory.snapshot is not snapshot
+            held.usage is None
+            or held.usage.snapshot is not snapshot
             or held.built_from != shelf.changes
-            or now - held.memory.built_at > self._half_life / 100
+            or now - held.usage.built_at > self._half_life / 100
         ):
             model = model_sketch(snapshot)
             current = (record for record in shelf if same_model(record.model, model))
-            held.memory = Memory(current, snapshot, now, self._half_life)
-            held.built_from, held.recalled = shelf.changes, False
-        return held.memory
+            held.usage = Usage(current, snapshot, now, self._half_life)
+            held.built_from, held.in_demand = shelf.changes, False
+        return held.usage
 
     def prepare(self, tenant: str, snapshot: Snapshot, *, always: bool) -> None:
         """Rebuild after a change, so that the next turn need not. A bulk load does so only once."""
-        if always or self._tenants[tenant].recalled:
+        if always or self._tenants[tenant].in_demand:
             self.rebuild(tenant, snapshot)
 
-    def _memory_in_hand(self, tenant: str, snapshot: Snapshot) -> Memory | None:
+    def usage_in_hand(self, tenant: str, snapshot: Snapshot) -> Usage | None:
         held = self._tenants.get(tenant)
-        memory = held.memory if held else None
-        return memory if memory and memory.snapshot is snapshot else None
+        usage = held.usage if held else None
+        return usage if usage and usage.snapshot is snapshot else None
 
     def _warn(self, problem: str) -> None:
         if problem != self._last_problem:

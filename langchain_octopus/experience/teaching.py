@@ -10,9 +10,8 @@ import numpy as np
 from langchain_octopus.embeddings.base import Vectors, unit
 from langchain_octopus.experience.record import TOLD, Record
 from langchain_octopus.index.snapshot import Snapshot
-from langchain_octopus.selection.message import clip, without_values
-from langchain_octopus.selection.policy import SelectionPolicy
-from langchain_octopus.selection.reading import read
+from langchain_octopus.selection.request.cleaning import clip, without_values
+from langchain_octopus.selection.request.reading import read_request, resolve_answer
 
 _SKETCH_LENGTH = 24
 _SAME_MODEL = 0.9
@@ -44,11 +43,10 @@ def same_model(one: tuple[float, ...], other: tuple[float, ...]) -> bool:
     return bool(first @ second > _SAME_MODEL)
 
 
-def records_of(
-    use: Use, snapshot: Snapshot, policy: SelectionPolicy, keep_text: bool
-) -> list[Record]:
+def records_of(use: Use, snapshot: Snapshot, keep_text: bool) -> list[Record]:
     """A record for each tool of `use` that the index has. Small talk teaches nothing."""
-    asked = read(use.request, use.assistant, policy).asked
+    request, _ = resolve_answer(use.request, use.assistant)
+    asked = read_request(request).intents
     known = [key for key in dict.fromkeys(use.capability_ids) if key in snapshot.row_of]
     if not asked or not known:
         return []

@@ -1,6 +1,6 @@
 """Reads from the messages what has been said since the last selection."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,25 +8,34 @@ from langchain_core.messages import (
     AIMessage,
     BaseMessage,
     HumanMessage,
+    SystemMessage,
+    ToolCall,
     ToolMessage,
     convert_to_messages,
 )
 
 from langchain_octopus.capability import FIND_TOOLS, digest
 from langchain_octopus.graph.find_tools import names_found
-from langchain_octopus.selection.message import clip
-from langchain_octopus.selection.turn import Said
+from langchain_octopus.graph.tasks import handoff_tasks, is_handoff, todo_tasks
+from langchain_octopus.selection.ranker import MAX_SYSTEM_PROMPT
+from langchain_octopus.selection.request.cleaning import clip
+from langchain_octopus.selection.turn_input import Task, TurnInput
 
 # When a history arrives with no state, only its last requests are embedded; calls count further.
 _REQUESTS_REPLAYED = 3
 _MAX_REQUESTS_JOINED = 4
+_MAX_BRIEFS = 4
 
 
 class History:
-    """A conversation's messages, read from the end so that its length costs nothing."""
+    """A conversation's messages, read from the end so that its length costs nothing.
 
-    def __init__(self, messages: Sequence[Any]) -> None:
+    `catalog` has the names of the index's tools, whose results are never taken for a handoff.
+    """
+
+    def __init__(self, messages: Sequence[Any], catalog: Container[str]) -> None:
         self._messages = messages
+        self._catalog = catalog
 
     def __getitem__(self, position: int) -> BaseMessage:
         message = self._messages[position]
@@ -36,7 +45,13 @@ class History:
     def last_mark(self) -> str | None:
         return self._mark(len(self._messages) - 1) if self._messages else None
 
-    def since(self, marks: Sequence[str | None], turns: int) -> tuple[list[Said], str | None]:
+    @property
+    def system_prompt(self) -> str:
+        if self._messages and isinstance(first := self[0], SystemMessage):
+            return first.text
+        return ""
+
+    def since(self, marks: Sequence[str | None], turns: int) -> tuple[list[TurnInput], str | None]:
         """What follows the last message with one of `marks`, and its last request's mark.
 
         At most `turns` requests are read, for the marks may be gone: summarised, or edited.
@@ -55,18 +70,20 @@ class History:
             said[at] = replace(said[at], request="")
         if len(asked) > turns:
             said = said[asked[-turns] :]
+        if len(said) > 1 and said[-1] == TurnInput(tasks=said[-1].tasks):
+            said[-2:] = [replace(said[-2], tasks=said[-1].tasks)]  # one ranking serves both
         return said, self._mark(requests[0]) if requests else None
 
-    def current_request(self) -> Said:
+    def current_request(self) -> TurnInput:
         """The request being served, to be ranked again."""
         for position in reversed(range(len(self._messages))):
             if _is_request(message := self[position]):
-                return Said(
+                return TurnInput(
                     assistant=self._reply_before(position), request=message.text, again=True
                 )
-        return Said()
+        return TurnInput()
 
-    def current_turn(self) -> tuple[Said, Said] | None:
+    def current_turn(self) -> tuple[TurnInput, TurnInput] | None:
         """The request being served, and what the agent has done for it so far."""
         start = len(self._messages)
         while start > 0 and not _is_request(self[start - 1]):
@@ -76,29 +93,20 @@ class History:
         asked, done = self._stretches(start - 1)
         return asked, done
 
-    def _stretches(self, start: int) -> list[Said]:
-        said: list[Said] = []
-        calls: dict[str | None, str] = {}
-        found: list[str] = []
-        results: list[str] = []
+    def _stretches(self, start: int) -> list[TurnInput]:
+        said: list[TurnInput] = []
+        activity = _Activity(self._catalog)
         for position in range(start, len(self._messages)):
             message = self[position]
-            if isinstance(message, AIMessage):
-                calls |= {call["id"]: call["name"] for call in message.tool_calls}
-            elif isinstance(message, ToolMessage):
-                if calls.get(message.tool_call_id, message.name) == FIND_TOOLS:
-                    found += names_found(message.text)
-                else:
-                    results.append(message.text)
-            elif _is_request(message):
-                if position > start and _is_request(self[position - 1]):
-                    # Several messages sent before the agent answered are one request.
-                    said[-1] = replace(said[-1], request=f"{said[-1].request}\n{message.text}")
-                    continue
-                reply = self._reply_before(position)
-                said.append(Said(list(calls.values()), found, results, reply, message.text))
-                calls, found, results = {}, [], []
-        return [*said, Said(list(calls.values()), found, results)]
+            if not _is_request(message):
+                activity.add(message, is_first=position == 0)
+            elif position > start and _is_request(self[position - 1]):
+                # Several messages sent before the agent answered are one request.
+                said[-1] = replace(said[-1], request=f"{said[-1].request}\n{message.text}")
+            else:
+                said.append(activity.followed_by(message.text, self._reply_before(position)))
+                activity = _Activity(self._catalog)
+        return [*said, activity.so_far()]
 
     def _reply_before(self, position: int) -> str:
         previous = self[position - 1] if position else None
@@ -110,6 +118,68 @@ class History:
         if message.id and not isinstance(message, HumanMessage):
             return message.id
         return digest(message.id or position, clip(message.text))
+
+
+class _Activity:
+    """What agents and tools did between two of the user's messages."""
+
+    def __init__(self, catalog: Container[str]) -> None:
+        self._catalog = catalog
+        self._calls: dict[str | None, ToolCall] = {}
+        self._found: list[str] = []
+        self._results: list[str] = []
+        self._plan = ""
+        self._briefs: list[Task] = []
+        self._todos: list[Task] = []
+        self._last_word: list[Task] = []
+
+    def add(self, message: BaseMessage, *, is_first: bool) -> None:
+        if isinstance(message, AIMessage):
+            self._add_reply(message)
+        elif isinstance(message, ToolMessage):
+            self._add_result(message)
+        elif isinstance(message, SystemMessage):
+            is_brief = not is_first and len(message.text) <= MAX_SYSTEM_PROMPT
+            if is_brief:
+                self._briefs.append(Task(message.text))
+
+    def followed_by(self, request: str, assistant: str) -> TurnInput:
+        """The stretch that `request` ends. Its plans and tasks are over."""
+        return replace(self.so_far(), plan="", tasks=(), assistant=assistant, request=request)
+
+    def so_far(self) -> TurnInput:
+        return TurnInput(
+            called=tuple(call["name"] for call in self._calls.values()),
+            found=tuple(self._found),
+            results=tuple(self._results),
+            plan=self._plan,
+            tasks=(*self._briefs[-_MAX_BRIEFS:], *self._last_word, *self._todos),
+        )
+
+    def _add_reply(self, message: AIMessage) -> None:
+        self._calls |= {call["id"]: call for call in message.tool_calls}
+        for call in message.tool_calls:
+            if "todos" in call["args"] and call["name"] not in self._catalog:
+                self._todos = todo_tasks(call["args"]["todos"])
+        text = message.text.strip()
+        if message.tool_calls and not any(self._hands_off(c["name"]) for c in message.tool_calls):
+            self._plan, self._last_word = text, []
+        elif text:
+            # A model is called again after such a message only if it was meant for that model.
+            self._plan, self._last_word = "", [Task(text)]
+
+    def _add_result(self, message: ToolMessage) -> None:
+        call = self._calls.get(message.tool_call_id)
+        name = call["name"] if call else message.name or ""
+        if name == FIND_TOOLS:
+            self._found += names_found(message.text)
+        elif self._hands_off(name):
+            self._briefs += handoff_tasks(call, message.text)
+        elif not (call and "todos" in call["args"]):  # it only repeats the list
+            self._results.append(message.text)
+
+    def _hands_off(self, tool_name: str) -> bool:
+        return tool_name not in self._catalog and is_handoff(tool_name)
 
 
 def _is_request(message: BaseMessage) -> bool:

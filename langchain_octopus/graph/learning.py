@@ -46,7 +46,7 @@ def learning(
 def _use(toolbox: Toolbox, request: ToolCallRequest, failed: bool) -> Use | None:
     catalog, name = toolbox.index.snapshot(refresh=False).by_name, request.tool_call["name"]
     capability = toolbox.capability_of(request.tool)
-    turn = History(field(request.state, "messages") or ()).current_turn()
+    turn = History(field(request.state, "messages") or (), catalog).current_turn()
     if capability is None or turn is None:
         return None
     asked, done = turn

@@ -7,14 +7,17 @@ from typing import Annotated, Any, NotRequired
 from langchain.agents.middleware import (
     AgentMiddleware,
     AgentState,
+    ExtendedModelResponse,
     ModelRequest,
     ModelResponse,
     hook_config,
 )
 from langchain.agents.middleware.types import PrivateStateAttr
+from langchain_core.messages import SystemMessage
 from langchain_core.tools import BaseTool
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
+from langgraph.types import Command
 
 from langchain_octopus.experience import Experience
 from langchain_octopus.graph.events import aannounce, announce
@@ -22,6 +25,7 @@ from langchain_octopus.graph.return_direct import ends_turn
 from langchain_octopus.graph.runner import Outcome, ToolRunner
 from langchain_octopus.graph.scoping import ScopeOption
 from langchain_octopus.graph.state import merge_state
+from langchain_octopus.graph.tasks import Query
 from langchain_octopus.graph.toolbox import Toolbox
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.selection.policy import SelectionPolicy
@@ -57,6 +61,7 @@ class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
         scope: ScopeOption = None,
         experience: Experience | None = None,
         find_tools: bool = True,
+        query: Query | None = None,
     ) -> None:
         self._toolbox = Toolbox(
             index,
@@ -65,6 +70,7 @@ class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
             scope=scope,
             experience=experience,
             find_tools=find_tools,
+            query=query,
         )
         self._runner = ToolRunner(self._toolbox)
         self.tools = [tool for tool in self._toolbox.own_tools if isinstance(tool, BaseTool)]
@@ -85,15 +91,19 @@ class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
-    ) -> ModelResponse[Any]:
-        return handler(self._bind(request))
+    ) -> ModelResponse[Any] | ExtendedModelResponse[Any]:
+        bound, update, selection = self._bind(request)
+        announce(selection)
+        return _with_update(handler(bound), update)
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
-    ) -> ModelResponse[Any]:
-        return await handler(await asyncio.to_thread(self._bind, request))
+    ) -> ModelResponse[Any] | ExtendedModelResponse[Any]:
+        bound, update, selection = await asyncio.to_thread(self._bind, request)
+        await aannounce(selection)
+        return _with_update(await handler(bound), update)
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Outcome]
@@ -109,6 +119,29 @@ class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
         update, selection = self._toolbox.select(state, in_graph=False)
         return update | {"jump_to": "end"} if ends_turn(state["messages"]) else update, selection
 
-    def _bind(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
-        tools = self._toolbox.tools(request.state, request.tools, request.tool_choice)
-        return request.override(tools=tools)
+    def _bind(
+        self, request: ModelRequest[Any]
+    ) -> tuple[ModelRequest[Any], dict[str, Any], Selection | None]:
+        """`request` with its tools, and what reading the system prompt changed, if it was read."""
+        update: dict[str, Any] = {}
+        selection = None
+        # An agent's system prompt is not in its state, so `before_model` cannot see it.
+        prompt = _own_prompt(request.system_message)
+        if self._toolbox.awaits(request.state, prompt):
+            update, selection = self._toolbox.select(
+                request.state, in_graph=False, system_prompt=prompt
+            )
+        tools = self._toolbox.tools({**request.state, **update}, request.tools, request.tool_choice)
+        return request.override(tools=tools), update, selection
+
+
+def _own_prompt(message: SystemMessage | None) -> str:
+    """The host's part of a system prompt. Middleware appends its instructions as further blocks."""
+    blocks = message.content_blocks if message else []
+    return next((block["text"] for block in blocks if block["type"] == "text"), "")
+
+
+def _with_update(
+    response: ModelResponse[Any], update: dict[str, Any]
+) -> ModelResponse[Any] | ExtendedModelResponse[Any]:
+    return ExtendedModelResponse(response, Command(update=update)) if update else response

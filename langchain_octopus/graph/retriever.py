@@ -8,10 +8,11 @@ from langchain_core.retrievers import BaseRetriever
 from pydantic import ConfigDict, Field, SkipValidation
 
 from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.experience import Experience
 from langchain_octopus.graph.scoping import ScopeOption, scope_resolver
 from langchain_octopus.index import OctopusIndex
+from langchain_octopus.selection.engine import Engine
 from langchain_octopus.selection.policy import SelectionPolicy
-from langchain_octopus.selection.ranking import rank
 from langchain_octopus.selection.selection import Match
 
 
@@ -29,6 +30,8 @@ class OctopusRetriever(BaseRetriever):
     """How many tools to return, however poorly they match. `None`: as many as are needed."""
     policy: SkipValidation[SelectionPolicy] = Field(default_factory=SelectionPolicy)
     scope: SkipValidation[ScopeOption] = None
+    experience: Experience | None = None
+    """Ranks by past use too. The retriever records nothing."""
 
     def model_post_init(self, context: Any, /) -> None:
         scope_resolver(self.scope)  # a wrong scope fails here, not on the first request
@@ -43,10 +46,11 @@ class OctopusRetriever(BaseRetriever):
         if k is not None and not (isinstance(k, int) and k >= 0):
             raise ConfigurationError(f"k={k!r}: pass a number of tools, or None to cut adaptively.")
         snapshot, scope = self.index.snapshot(), scope_resolver(self.scope)()
-        ranking = rank(snapshot, self.policy, scope, query, depth=k or 0, is_query=k is not None)
-        count = min(ranking.cut, self.policy.max_active) if k is None else k
+        engine = Engine(snapshot, self.policy, scope, self.experience)
+        ranking = engine.rank(query, k or 0, is_query=k is not None)
+        count = min(len(ranking.wanted), self.policy.max_active) if k is None else k
         # An empty query is not ranked, but `k` is a promise: every tool then ties at zero.
-        matches = ranking.matches[:count] or [
+        matches = [*ranking.wanted, *ranking.others][:count] or [
             Match(snapshot.capabilities[row], 0.0) for row in snapshot.rows_allowed(scope)[:count]
         ]
         return [_document(match) for match in matches]

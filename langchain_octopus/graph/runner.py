@@ -51,8 +51,8 @@ class ToolRunner:
             if capability.capability_id != registered.capability_id:
                 # Of registered namesakes a ToolNode keeps the last, which the name may not mean.
                 request = request.override(tool=toolbox.index.descriptor(capability))
-        elif name == FIND_TOOLS and toolbox.find_tools:
-            return request.override(tool=toolbox.find_tools), None
+        elif name == FIND_TOOLS and toolbox.can_search:
+            return request.override(tool=toolbox.find_tools("")), None
         elif name in snapshot.by_name:
             capability = snapshot.by_name[name]
         else:
@@ -73,7 +73,7 @@ class ToolRunner:
 
     def _refusal(self, request: ToolCallRequest) -> ToolMessage:
         """One answer for forbidden, removed and invented tools, so that it reveals nothing."""
-        advice = f", or search with {FIND_TOOLS}" if self._toolbox.find_tools else ""
+        advice = f", or search with {FIND_TOOLS}" if self._toolbox.can_search else ""
         return ToolMessage(
             f"Error: that tool is not available. Use one of the tools you were given{advice}.",
             name=request.tool_call["name"],

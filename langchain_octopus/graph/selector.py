@@ -14,6 +14,7 @@ from langchain_octopus.experience import Experience
 from langchain_octopus.graph.events import aannounce, announce
 from langchain_octopus.graph.runner import ToolRunner
 from langchain_octopus.graph.scoping import ScopeOption, graph_runtime
+from langchain_octopus.graph.tasks import Query
 from langchain_octopus.graph.toolbox import Toolbox, bindable
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.selection.policy import SelectionPolicy
@@ -30,6 +31,8 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
         scope: What a request may use: a `Scope`, or a function of the LangGraph runtime.
         experience: Learns from the tools that run, and ranks by what it has learnt.
         find_tools: Whether to bind a small tool by which the model asks for more.
+        query: A function of the state that gives more text to rank, such as a task kept in a
+            key of your own. It returns a string, a list of strings or `None`.
 
     Example:
         ```python
@@ -52,6 +55,7 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
         scope: ScopeOption = None,
         experience: Experience | None = None,
         find_tools: bool = True,
+        query: Query | None = None,
     ) -> None:
         self._toolbox = Toolbox(
             index,
@@ -60,6 +64,7 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
             scope=scope,
             experience=experience,
             find_tools=find_tools,
+            query=query,
         )
 
     def invoke(

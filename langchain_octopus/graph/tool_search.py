@@ -14,10 +14,11 @@ from langchain_core.tools import BaseTool
 from langchain_octopus.capability import Capability, digest
 from langchain_octopus.embeddings import DefaultEmbeddings
 from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.experience.experience import Experience, checked_experience
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.snapshot import Snapshot
+from langchain_octopus.selection.engine import Engine
 from langchain_octopus.selection.policy import SelectionPolicy, checked_policy
-from langchain_octopus.selection.ranking import search
 from langchain_octopus.selection.scope import Scope
 from langchain_octopus.sources.python import fingerprint
 
@@ -35,6 +36,7 @@ class OctopusToolRetriever:
         k: The most tools that a search returns.
         policy: How tools are ranked.
         embedding_provider: The model, when there is no `index`.
+        experience: Ranks by what requests without a tenant have taught. It needs `index`.
 
     Example:
         ```python
@@ -50,6 +52,7 @@ class OctopusToolRetriever:
         k: int = 5,
         policy: SelectionPolicy | None = None,
         embedding_provider: Embeddings | None = None,
+        experience: Experience | None = None,
     ) -> None:
         if not isinstance(index, OctopusIndex | None):
             raise ConfigurationError("Pass an OctopusIndex, or nothing. A search brings its tools.")
@@ -58,6 +61,9 @@ class OctopusToolRetriever:
         if not isinstance(k, int) or k < 1:
             raise ConfigurationError(f"k={k!r}: pass a number of tools, 1 or more.")
         self._index, self._k, self._policy = index, k, checked_policy(policy)
+        if index is None and experience is not None:
+            raise ConfigurationError("experience= needs its index: pass experience.index first.")
+        self._experience = checked_experience(experience)
         self._embeddings = embedding_provider
         self._built: OrderedDict[str, OctopusIndex] = OrderedDict()
         self._lock = threading.Lock()
@@ -70,10 +76,10 @@ class OctopusToolRetriever:
             return []
         snapshot = (self._index or self._index_of(tools)).snapshot()
         offered = _usable(snapshot, tools)
-        among = _Among(ids=frozenset(offered))
+        engine = Engine(snapshot, self._policy, _Among(ids=frozenset(offered)), self._experience)
         return [
             SearchHit(offered[match.capability.capability_id], match.score)
-            for match in search(snapshot, self._policy, among, query, self._k)
+            for match in engine.search(query, self._k)
         ]
 
     async def aretrieve(

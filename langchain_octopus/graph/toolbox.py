@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any
 
 from langchain_core.tools import BaseTool
@@ -10,19 +12,19 @@ from langchain_core.utils.function_calling import convert_to_openai_function
 from langchain_octopus.capability import FIND_TOOLS, Capability, digest
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.experience.experience import Experience, checked_experience
-from langchain_octopus.graph.find_tools import make_find_tools
+from langchain_octopus.graph.find_tools import list_sources, make_find_tools
 from langchain_octopus.graph.history import History
 from langchain_octopus.graph.scoping import ScopeOption, graph_runtime, scope_resolver
 from langchain_octopus.graph.state import KEY, STATE_VERSION, field, read_state
+from langchain_octopus.graph.tasks import Query, checked_query, query_tasks, todo_tasks
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.schema import count_tokens
+from langchain_octopus.selection.engine import Engine
 from langchain_octopus.selection.policy import SelectionPolicy, checked_policy
-from langchain_octopus.selection.ranking import search
-from langchain_octopus.selection.recall import Recall
+from langchain_octopus.selection.ranker import awaits_system_prompt, unread
 from langchain_octopus.selection.scope import Scope
 from langchain_octopus.selection.selection import Selection
-from langchain_octopus.selection.turn import decide
 from langchain_octopus.selection.working_set import WorkingSet
 from langchain_octopus.sources.python import as_tool
 
@@ -43,6 +45,7 @@ class Toolbox:
         scope: ScopeOption,
         experience: Experience | None,
         find_tools: bool,
+        query: Query | None,
     ) -> None:
         if not isinstance(index, OctopusIndex):
             raise ConfigurationError(
@@ -55,27 +58,36 @@ class Toolbox:
         self.policy = checked_policy(policy)
         self.experience = checked_experience(experience)
         self.scope = scope_resolver(scope)
-        self.find_tools = make_find_tools(self._search) if find_tools else None
+        self.can_search = find_tools
+        self.find_tools = lru_cache(maxsize=128)(partial(make_find_tools, self._search))
+        """The search tool whose description lists these sources."""
+        self._query = checked_query(query)
         self._scope_is_fixed = not callable(scope)
         snapshot = index.snapshot()
         self._always = [_id_of(name, snapshot) for name in always_include if isinstance(name, str)]
         catalog, self.own_tools = self.separate(t for t in always_include if not isinstance(t, str))
         self._always += [capability.capability_id for capability in catalog]
-        counted = [*self.own_tools, self.find_tools] if self.policy.max_tokens else []
-        functions = (convert_to_openai_function(t) for t in counted if isinstance(t, BaseTool))
-        self._own_tokens = sum(
-            count_tokens(f["name"], f["description"], f["parameters"]) for f in functions
-        )
+        self._own_tokens = _tokens(self.own_tools) if self.policy.max_tokens else 0
 
-    def select(self, state: Any, *, in_graph: bool) -> tuple[dict[str, Any], Selection | None]:
-        """The update to `state`, and the selection if there is one worth announcing."""
+    def select(
+        self, state: Any, *, in_graph: bool, system_prompt: str = ""
+    ) -> tuple[dict[str, Any], Selection | None]:
+        """The update to `state`, and the selection if there is one worth announcing.
+
+        `system_prompt` is for an agent that keeps its own outside the messages.
+        """
         ours = read_state(state, required=in_graph)
         messages = field(state, "messages")
         if isinstance(messages, str) or not isinstance(messages, Sequence):
             raise ConfigurationError('The selector needs a state with a "messages" list.')
-        history, scope = History(messages), self.scope()
+        history = History(messages, self.index.snapshot(refresh=False).by_name)
+        before, scope = WorkingSet.from_json(ours), self.scope()
         marks = ours.get("seen"), ours.get("request")
         said, request = history.since(marks, turns=1 if ours else self.policy.ttl + 1)
+        tasks = [*query_tasks(self._query, state), *todo_tasks(field(state, "todos"))]
+        system_prompt = system_prompt or history.system_prompt
+        said[-1] = replace(said[-1], tasks=[*tasks, *said[-1].tasks], system=system_prompt)
+
         # Only a new request pays for looking whether another process has updated the index.
         snapshot = self.index.snapshot(refresh=request is not None)
         view = snapshot.fingerprint + scope.fingerprint
@@ -84,33 +96,45 @@ class Toolbox:
             view = snapshot.fingerprint + scope.fingerprint
             said.insert(0, history.current_request())
         elif ours and history.last_mark == ours.get("seen"):
-            return {KEY: ours}, None
+            evidence = before.evidence
+            if not unread(evidence, tasks) and not awaits_system_prompt(evidence, system_prompt):
+                return {KEY: ours}, None
 
-        before = WorkingSet.from_json(ours)
         barred = [key for key in self._always if not _allowed(snapshot, scope, key)]
-        reserved = self._own_tokens + sum(
-            snapshot.tokens(key, False) for key in self._always if key not in barred
-        )
-        asks = any(stretch.request for stretch in said)
-        recall = self._recall(snapshot, scope) if asks else None
-        selection, after = decide(
-            snapshot, self.policy, scope, said, before, reserved_tokens=reserved, recall=recall
-        )
+        always = [key for key in self._always if key not in barred]
+        sources = ours.get("sources") if ours.get("view") == view else None
+        if sources is None:
+            sources = _sources(snapshot, scope)
+        reserved = self._own_tokens + sum(snapshot.tokens(key, False) for key in always)
+        if self.can_search and self.policy.max_tokens:
+            reserved += _tokens([self.find_tools(sources)])
+        engine = Engine(snapshot, self.policy, scope, self.experience)
+        whole = engine.small_scope(reserved, always)
+        selection, after = engine.decide(said, before, reserved_tokens=reserved, whole=whole)
         bound = {capability.capability_id for capability in selection.bound}
-        for key in {*bound, *self._always}.difference(barred):
+        for key in {*bound, *always}:
             self.index.descriptor(snapshot.by_id[key])  # here, since `bind` may run on the loop
         steps = ours.get("steps", []) if after.turn == before.turn else []
+        stored = after.to_json()
         update = {
             "version": STATE_VERSION,
-            "steps": list(dict.fromkeys([*steps, digest(view, after.to_json())[:8]])),
+            "steps": list(dict.fromkeys([*steps, digest(view, stored)[:8]])),
             "seen": history.last_mark,
             "request": request or ours.get("request"),
             "view": view,
             "hidden": [key for key in after.held if key not in bound] + barred,
-            **after.to_json(),
+            "sources": sources,
+            **stored,
         }
         is_news = request is not None or after.held != before.held or ours.get("view") != view
         return {KEY: update}, selection if is_news else None
+
+    def awaits(self, state: Any, system_prompt: str) -> bool:
+        """Whether `select` would read `system_prompt`."""
+        if not system_prompt:
+            return False
+        evidence = WorkingSet.from_json(read_state(state, required=False)).evidence
+        return awaits_system_prompt(evidence, system_prompt)
 
     def tools(self, state: Any, own: Iterable[Any] = (), tool_choice: Any = None) -> list[AnyTool]:
         """The tools to bind: the host's `own`, then the catalog's, then `find_tools`."""
@@ -136,8 +160,12 @@ class Toolbox:
             *self.separate(own)[1],
             *self.own_tools,
             *(self.index.descriptor(snapshot.by_id[key], compact=key in compact) for key in keys),
-            *([self.find_tools] if self.find_tools else []),
         ]
+        if self.can_search:
+            # The state's list of sources serves only while the scope is the one that made it.
+            is_current = not asked or ours.get("view", "").endswith(scope.fingerprint)
+            sources = ours.get("sources", "") if is_current else _sources(snapshot, scope)
+            candidates.append(self.find_tools(sources))
         by_name: dict[str, AnyTool] = {}
         for tool in candidates:  # the host's own tool wins a name
             by_name.setdefault(tool_name(tool) or repr(tool), tool)
@@ -162,14 +190,10 @@ class Toolbox:
             (tool.metadata or {}).get("capability_id"), tool.name, tool.description
         )
 
-    def _recall(self, snapshot: Snapshot, scope: Scope) -> Recall | None:
-        return self.experience.recall(snapshot, scope.tenant) if self.experience else None
-
     def _search(self, query: str) -> list[Capability]:
-        snapshot, scope = self.index.snapshot(), self.scope()
+        engine = Engine(self.index.snapshot(), self.policy, self.scope(), self.experience)
         count = min(_FOUND_AT_ONCE, self.policy.max_active)  # all that is found gets bound
-        found = search(snapshot, self.policy, scope, query, count, self._recall(snapshot, scope))
-        return [match.capability for match in found]
+        return [match.capability for match in engine.search(query, count)]
 
 
 def bindable(item: Any) -> Any:
@@ -182,6 +206,15 @@ def tool_name(tool: Any) -> str | None:
     if isinstance(tool, Mapping):
         return tool_name(tool.get("name") or tool.get("function") or tool.get("tool"))
     return tool if isinstance(tool, str) else getattr(tool, "name", None)
+
+
+def _tokens(tools: Iterable[AnyTool]) -> int:
+    functions = (convert_to_openai_function(tool) for tool in tools if isinstance(tool, BaseTool))
+    return sum(count_tokens(f["name"], f["description"], f["parameters"]) for f in functions)
+
+
+def _sources(snapshot: Snapshot, scope: Scope) -> str:
+    return list_sources(snapshot.source_sizes(scope))
 
 
 def _on_event_loop() -> bool:

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from langchain_octopus.capability import DEFAULT_SOURCE, Capability
 from langchain_octopus.index.texts import parameters
 from langchain_octopus.search.terms import terms
@@ -24,6 +26,20 @@ def mentioned_names(text: str) -> Iterator[str]:
     for match in _NAME_LIKE.finditer(text):
         if _COMPOUND.search(match[0]) or text[match.start() - 1 : match.start()] == "`":
             yield match[0]
+
+
+class Links:
+    """Directed links between rows."""
+
+    def __init__(self, targets: dict[int, tuple[int, ...]], size: int) -> None:
+        self.targets = targets
+        self.origins: dict[int, list[int]] = {}
+        for row, others in targets.items():
+            for other in others:
+                self.origins.setdefault(other, []).append(row)
+        counts = np.log1p([len(self.origins.get(row, ())) for row in range(size)])
+        self.demand = counts - counts.sum() / max(size, 1)
+        """For each row, the log of how many link to it, less the mean of that."""
 
 
 def link(capabilities: Sequence[Capability]) -> dict[int, tuple[int, ...]]:

@@ -322,7 +322,7 @@ class OctopusIndex:
         return compacted(cached[1], capability) if compact else cached[1]
 
     def as_retriever(self, **options: Any) -> "OctopusRetriever":
-        """A retriever over the tools; `options` are `OctopusRetriever`'s `k`, `scope`, `policy`."""
+        """A retriever over the tools. `options` are `k`, `scope`, `policy` and `experience`."""
         from langchain_octopus.graph.retriever import OctopusRetriever
 
         return OctopusRetriever(index=self, **options)

@@ -1,10 +1,12 @@
 """BM25 over documents that are lists of terms."""
 
 import logging
+import math
 from collections.abc import Iterable, Sequence
 
 import bm25s
 import numpy as np
+from numpy.typing import NDArray
 
 from langchain_octopus.embeddings.base import Vectors
 
@@ -36,3 +38,23 @@ class KeywordIndex:
             return np.zeros(self._size, dtype=np.float32)
         scores: Vectors = self._bm25.get_scores_from_ids(ids)[: self._size]
         return scores
+
+    def coverage(self, query: Iterable[str]) -> Vectors:
+        """What part of `query` each document has. Rare and unknown terms count most."""
+        covered, total = np.zeros(self._size + 1, dtype=np.float32), 0.0
+        for term in dict.fromkeys(query):
+            rows = self.rows_with(term)
+            weight = math.log1p((self._size + 1) / (len(rows) + 1))
+            covered[rows] += weight
+            total += weight
+        return covered[: self._size] / np.float32(total or 1)
+
+    def rows_with(self, term: str) -> NDArray[np.intp]:
+        """The documents that have `term`."""
+        if term not in self._ids:
+            return np.empty(0, dtype=np.intp)
+        matrix, column = self._bm25.scores, self._ids[term]  # sparse, with a column for each term
+        rows: NDArray[np.intp] = matrix["indices"][
+            matrix["indptr"][column] : matrix["indptr"][column + 1]
+        ]
+        return rows

@@ -1,1 +1,1 @@
-"""Which tools a conversation needs: pure decisions, with no LangGraph."""
+"""Which tools a conversation needs. `engine.Engine` is the way in; nothing here knows LangGraph."""

@@ -2,28 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 from langchain_octopus.errors import ConfigurationError
-from langchain_octopus.selection.intents import RuleAnalyzer
+from langchain_octopus.selection.matching import Reranker
 from langchain_octopus.selection.max_gap import MaxGapCut
-from langchain_octopus.selection.parsers import VerbObjectAnalyzer
-from langchain_octopus.selection.tuning import Tuning
+from langchain_octopus.selection.request.clauses import split_clauses
+from langchain_octopus.selection.request.parsers import VerbObjectAnalyzer
+from langchain_octopus.selection.request.reading import Analyzer
+from langchain_octopus.selection.scorer import Scorer, shipped_scorer
 
-Analyzer = Callable[[str], Sequence[str]]
 Cut = Callable[[Sequence[float]], int]
-Reranker = Callable[[str, Sequence[str]], Sequence[float]]
-
-_CLASSIC = Tuning(
-    clean=False,
-    implied_weight=0,
-    reply_weight=0,
-    standardise=False,
-    keyword_weight=0,
-    context_weight=0,
-    source_in_use=0,
-    decay=1,
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +21,10 @@ class SelectionPolicy:
     """How many tools are bound, for how long, and how they are chosen.
 
     Args:
+        min_probability: A tool is wanted if its chance of being needed before the user next
+            speaks is above this. Lower it for fewer misses and more tools.
+        bind_all_under: The node and the middleware bind a catalog or scope whole if it has at
+            most `max_active` tools and costs fewer tokens than this. 0 turns that off.
         max_per_intent: The most tools that one intent brings in.
         ttl: The most turns that a tool stays bound without being chosen or called again.
         max_active: The most catalog tools bound at once, not counting `always_include`.
@@ -38,26 +32,43 @@ class SelectionPolicy:
             compacted before any is dropped, the weakest first.
         analyzer: Takes a message and gives the text of each intent.
         cut: Takes one intent's best scores, descending, and gives how many tools to bind.
-            `None` binds few tools for a clear request and more for a vague one.
+            It takes the place of `min_probability` and `bind_all_under`.
         reranker: Takes an intent and the texts of its best tools, and gives a score for each.
+
+    Raises:
+        ConfigurationError: If an option is out of its range, or of the wrong type.
+
+    Example:
+        ```python
+        OctopusMiddleware(index, policy=SelectionPolicy(min_probability=0.05, max_active=12))
+        ```
     """
 
-    min_probability: float = 0.011
+    min_probability: float = 0.012
     bind_all_under: int = 6000
     max_per_intent: int = 16
     ttl: int = 8
     max_active: int = 30
     max_tokens: int | None = None
-    analyzer: Analyzer = field(default_factory=RuleAnalyzer)
+    analyzer: Analyzer = split_clauses
     cut: Cut | None = None
     reranker: Reranker | None = None
-    tuning: Tuning = field(default_factory=Tuning, repr=False)
+    scorer: Scorer = field(default_factory=shipped_scorer, repr=False)
+    """Internal: benchmarks pass weights that were fitted without the set that they score."""
+    is_classic: bool = field(default=False, repr=False)
+    """Internal: set by `classic`."""
 
     def __post_init__(self) -> None:
-        limits = {"max_per_intent": 1, "ttl": 0, "max_active": 1}
-        for name, least in (
-            limits | ({} if self.max_tokens is None else {"max_tokens": 1})
-        ).items():
+        chance = self.min_probability
+        if not isinstance(chance, Real) or not 0 <= float(chance) <= 1:
+            raise ConfigurationError(
+                f"SelectionPolicy(min_probability={chance!r}): pass a chance from 0 to 1, "
+                "such as 0.02."
+            )
+        limits = {"bind_all_under": 0, "max_per_intent": 1, "ttl": 0, "max_active": 1}
+        if self.max_tokens is not None:
+            limits["max_tokens"] = 1
+        for name, least in limits.items():
             value = getattr(self, name)
             if not isinstance(value, int) or value < least:
                 raise ConfigurationError(
@@ -76,7 +87,7 @@ class SelectionPolicy:
         """
         maximum = cls(**options).max_per_intent
         cut = MaxGapCut(minimum=min(4, maximum), maximum=maximum)
-        classic: dict[str, Any] = {"analyzer": VerbObjectAnalyzer(), "cut": cut, "tuning": _CLASSIC}
+        classic: dict[str, Any] = {"analyzer": VerbObjectAnalyzer(), "cut": cut, "is_classic": True}
         return cls(**classic | options)
 
 

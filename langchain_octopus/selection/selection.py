@@ -1,6 +1,7 @@
 """What a turn decided, and why."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_octopus.capability import Capability
@@ -8,21 +9,23 @@ from langchain_octopus.capability import Capability
 
 @dataclass(frozen=True)
 class Match:
-    """A tool that answers a request."""
+    """A tool, how likely it is to be needed, and why."""
 
     capability: Capability
     score: float
-    """Its share of the request, from 0 to 1."""
+    """Its chance of being needed before the user next speaks. With a `cut`, it falls by rank."""
     intent: str = ""
     """The intent that it answers best."""
     similarity: float = 0.0
     keyword: float = 0.0
     experience: float = 0.0
-    """What past use added to its score, or took from it."""
-    leads: bool = False
-    """Whether it is the clear best answer to some intent."""
+    """What past use added to it, or took from it."""
     needed_by: str | None = None
-    """The tool as whose prerequisite it ranks here, if that is the main reason."""
+    """The tool that leads to it, if a link is among its main reasons."""
+    reasons: Mapping[str, float] = field(default_factory=dict)
+    """Its main reasons, each with its part of the score, the largest first."""
+    features: Mapping[str, float] = field(default_factory=dict)
+    """What set it apart from the other candidates most, in log-odds."""
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -34,7 +37,27 @@ class Match:
             "keyword": round(self.keyword, 4),
             "experience": round(self.experience, 4),
             "needed_by": self.needed_by,
+            "reasons": dict(self.reasons),
+            "features": dict(self.features),
         }
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """What a ranker makes of a conversation at one step. Tools come best first."""
+
+    intents: tuple[str, ...] = ()
+    """The texts that were read at this step."""
+    wanted: tuple[Match, ...] = ()
+    others: tuple[Match, ...] = ()
+    """The best of those that did not make the cut."""
+    leaders: Collection[str] = ()
+    """Each intent's best tool, which keeps its place under a cap."""
+    stale: Collection[str] = ()
+    """Wanted only for the sake of earlier turns, which does not renew a tool."""
+    suggested: Sequence[str] = ()
+    """Wanted only on the word of a tool's result."""
+    keywords_only: bool = False
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from langchain_octopus.errors import ConfigurationError, MissingExtraError
+from langchain_octopus.experience import Experience
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.selection.policy import SelectionPolicy
 from langchain_octopus.selection.scope import Scope
@@ -48,6 +49,7 @@ def serve_mcp(
     *,
     scope: Scope | None = None,
     policy: SelectionPolicy | None = None,
+    experience: Experience | None = None,
     host: str = "127.0.0.1",
     port: int = 8000,
     token: str | None = None,
@@ -59,6 +61,7 @@ def serve_mcp(
         index: The catalog, with the sources through which its tools run.
         scope: The tools that clients may find and call.
         policy: How tools are ranked.
+        experience: Ranks by the past use of the scope's tenant. The server records nothing.
         host: The address of streamable HTTP, at `/mcp`. Any but loopback needs a `token`.
         port: Its port.
         token: The bearer token that clients must send.
@@ -70,7 +73,7 @@ def serve_mcp(
 
         from langchain_octopus.serve.gateway import Gateway
         from langchain_octopus.serve.mcp_server import http_app, run_stdio
-    gateway = Gateway(index, scope, policy)
+    gateway = Gateway(index, scope, policy, experience)
     if stdio:
         index.snapshot()  # a missing index fails here, not in a client's first call
         run_stdio(gateway)

@@ -11,10 +11,11 @@ from langchain_core.tools.base import get_all_basemodel_annotations
 
 from langchain_octopus.capability import FIND_TOOLS, Capability, redact_urls
 from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.experience.experience import Experience, checked_experience
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.descriptors import Descriptor
+from langchain_octopus.selection.engine import Engine
 from langchain_octopus.selection.policy import SelectionPolicy
-from langchain_octopus.selection.ranking import search
 from langchain_octopus.selection.scope import Scope
 
 logger = logging.getLogger(__name__)
@@ -24,7 +25,11 @@ class Gateway:
     """Reads the newest snapshot on each request, so a quarantine takes effect at once."""
 
     def __init__(
-        self, index: OctopusIndex, scope: Scope | None, policy: SelectionPolicy | None
+        self,
+        index: OctopusIndex,
+        scope: Scope | None,
+        policy: SelectionPolicy | None,
+        experience: Experience | None = None,
     ) -> None:
         if not (
             isinstance(index, OctopusIndex)
@@ -37,11 +42,13 @@ class Gateway:
             )
         self._index = index
         self._policy = policy or SelectionPolicy()
+        self._experience = checked_experience(experience)
         self.scope = scope or Scope()
 
     async def find(self, query: str, limit: int) -> list[Capability]:
         snapshot = await asyncio.to_thread(self._index.snapshot)
-        found = await asyncio.to_thread(search, snapshot, self._policy, self.scope, query, limit)
+        engine = Engine(snapshot, self._policy, self.scope, self._experience)
+        found = await asyncio.to_thread(engine.search, query, limit)
         return [match.capability for match in found]
 
     async def call(self, name: str, arguments: dict[str, Any]) -> ToolMessage:

@@ -11,8 +11,8 @@ from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.experience.experience import Experience, checked_experience
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.options import StrPath
+from langchain_octopus.selection.engine import Engine
 from langchain_octopus.selection.policy import SelectionPolicy, checked_policy
-from langchain_octopus.selection.turn import decide
 from langchain_octopus.sessions.locks import Locks
 from langchain_octopus.sessions.memory import InMemorySessionStore
 from langchain_octopus.sessions.request import Request, TurnOptions, checked_id
@@ -164,11 +164,8 @@ class Octopus:
 
     def _decide(self, request: Request, before: Session) -> _Outcome:
         snapshot = self.index.snapshot(refresh=False)
-        said = [request.said(snapshot)]
-        recall = self.experience.recall(snapshot, request.scope.tenant) if self.experience else None
-        selection, after = decide(
-            snapshot, self.policy, request.scope, said, before.working_set, recall=recall
-        )
+        engine = Engine(snapshot, self.policy, request.scope, self.experience)
+        selection, after = engine.decide([request.turn_input(snapshot)], before.working_set)
         result = render(selection, after.compact, request.session_id)
         hidden = tuple(key for key in after.held if key not in result.tool_ids)
         return _Outcome(result, Session(after, hidden), selection.elapsed_ms)

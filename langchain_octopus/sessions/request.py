@@ -8,7 +8,7 @@ from langchain_octopus.capability import public_url, url_digest
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.selection.scope import Scope
-from langchain_octopus.selection.turn import Said
+from langchain_octopus.selection.turn_input import TurnInput
 
 MAX_SESSION_ID = 512
 
@@ -49,10 +49,10 @@ class Request:
             _strings("called", options.get("called") or ()),
         )
 
-    def said(self, snapshot: Snapshot) -> Said:
+    def turn_input(self, snapshot: Snapshot) -> TurnInput:
         known = snapshot.by_id
         names = [known[key].bound_name if key in known else key for key in self.called]
-        return Said(called=names, assistant=self.assistant, request=self.query)
+        return TurnInput(called=names, assistant=self.assistant, request=self.query)
 
 
 def checked_id(session_id: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from langchain_octopus.errors import FormatVersionError, StorageError
+from langchain_octopus.selection.evidence import Evidence
 from langchain_octopus.selection.working_set import WorkingSet
 
 SESSION_VERSION = 1
@@ -22,6 +23,7 @@ class _Stored(_Versioned):
     needs: list[tuple[str, float, int]]
     compact: list[str]
     hidden: tuple[str, ...]
+    evidence: Evidence | None = None
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Session:
             stored = _Stored.model_validate_json(text)
         except ValidationError as error:
             raise _damaged() from error
-        working_set = WorkingSet.from_json(stored.model_dump())
+        working_set = WorkingSet.from_json(stored.model_dump(exclude_none=True))
         if not working_set.needs.keys() >= set(working_set.held):
             raise _damaged()
         return cls(working_set, stored.hidden)

@@ -14,7 +14,8 @@ from statistics import fmean
 import numpy as np
 
 from langchain_octopus import OctopusIndex, OctopusToolSelector
-from langchain_octopus.capability import digest
+from langchain_octopus.capability import DEFAULT_SOURCE, digest
+from langchain_octopus.cli.options import make_embeddings
 from langchain_octopus.embeddings.base import ArrayEmbeddings
 from langchain_octopus.evaluation import read_cases, read_tools
 from langchain_octopus.evaluation.node import NodeContestant
@@ -28,8 +29,7 @@ GROUPS = {
     "conversations": ("bfcl_multi_turn", "sgd"),
 }
 SETS = [name for names in GROUPS.values() for name in names]
-# Cases count from 0 in file order. Tuning looks at the even ones, so the odd ones are held out.
-HALVES = {"all": slice(None), "even": slice(0, None, 2), "odd": slice(1, None, 2)}
+RUNS = ("agentdojo", "agentdyn", "workbench", "tau_airline", "livemcp_runs")
 WORK = Path("build/benchmarks")
 MEANS_HEADER = ["Single", "Conversations", "Churn"]
 
@@ -61,13 +61,22 @@ def model_slug(args, embeddings):
     return re.sub(r"\W+", "-", embeddings.model_name or args.model).strip("-")
 
 
-def kept_index(args, name, embeddings):
-    """A set's index, embedded on the first run only."""
+def cached_embeddings(args):
+    model = make_embeddings(args.model)
+    args.work.mkdir(parents=True, exist_ok=True)
+    return CachedEmbeddings(model, args.work / f"{model_slug(args, model)}.pickle")
+
+
+def kept_index(args, name, embeddings, *, hints=None, with_sources=True):
+    """A set's index, embedded on the first run only. `hints` is a path."""
     records = tools_of(args, name)
+    if not with_sources:
+        records = [record | {"source_id": DEFAULT_SOURCE} for record in records]
     # Stored vectors outlive a change to which texts are embedded, so those name the folder too.
-    recipe = digest(BACKGROUND, weighted_texts([read_record(record) for record in records]))[:8]
+    texts = weighted_texts([read_record(record) for record in records])
+    recipe = digest(BACKGROUND, texts, hints and hints.read_text(encoding="utf-8"))[:8]
     path = args.work / "indexes" / model_slug(args, embeddings) / f"{name}-{recipe}"
-    return OctopusIndex.from_tools(records, index_path=path, embedding_provider=embeddings)
+    return OctopusIndex.from_tools(records, path, embedding_provider=embeddings, hints=hints)
 
 
 class CachedEmbeddings(ArrayEmbeddings):
@@ -85,7 +94,10 @@ class CachedEmbeddings(ArrayEmbeddings):
         return np.stack([self._known[text, queries] for text in texts])
 
     def save(self):
-        self._path.write_bytes(pickle.dumps(self._known))
+        # By a rename, since another benchmark may be reading it.
+        draft = self._path.with_suffix(f".{os.getpid()}")
+        draft.write_bytes(pickle.dumps(self._known))
+        draft.replace(self._path)
 
 
 def node(index, policy=None):
@@ -93,23 +105,18 @@ def node(index, policy=None):
 
 
 def measure(contestant, cases):
-    """The scores of all cases, and of each half."""
-    played = [play(contestant, case) for case in cases]
-    return {half: vars(score(played[part])) for half, part in HALVES.items()}
+    return vars(score([play(contestant, case) for case in cases]))
 
 
 def group_means(sets):
     """The plain means over each group of sets, if every set of the group was run."""
 
-    def mean(names, half, key):
-        values = [sets[name][half][key] for name in names]
+    def mean(names, key):
+        values = [sets[name][key] for name in names]
         return None if None in values else fmean(values)
 
     return {
-        group: {
-            half: {key: mean(names, half, key) for key in ("complete", "bound", "churn")}
-            for half in HALVES
-        }
+        group: {key: mean(names, key) for key in ("complete", "bound", "churn")}
         for group, names in GROUPS.items()
         if set(names) <= sets.keys()
     }
@@ -121,11 +128,11 @@ def cell(scores):
     return f"{100 * scores['complete']:.1f} @ {scores['bound']:.1f}"
 
 
-def summary(row, half="all"):
+def summary(row):
     """The cells under `MEANS_HEADER`, then one for each set."""
-    single, conversations = (row["means"].get(group, {}).get(half) for group in GROUPS)
+    single, conversations = (row["means"].get(group) for group in GROUPS)
     churn = conversations and conversations["churn"]
-    by_set = [cell(scores[half]) for scores in row["sets"].values()]
+    by_set = [cell(scores) for scores in row["sets"].values()]
     return [cell(single), cell(conversations), "" if churn is None else f"{churn:.0%}", *by_set]
 
 

@@ -17,7 +17,7 @@ def draw(axes, rows, group):
         points = {
             row["setting"]: (scores["bound"], 100 * scores["complete"])
             for row in rows
-            if row["selector"] == selector and (scores := row["means"][group]["all"])
+            if row["selector"] == selector and (scores := row["means"][group])
         }
         curve = zip(*sorted(points.values()), strict=True)
         width = 2.5 if selector == OURS else 1.2

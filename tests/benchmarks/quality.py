@@ -14,7 +14,7 @@ CLASSIC = "langchain-octopus, classic"
 DEFAULT = "default"
 KS = (2, 4, 6, 8, 12, 16, 24)
 HEADLINE_SETTINGS = (DEFAULT, "k=8", "k=12")
-MIN_SHARE_FACTORS = (6, 2, 0.5)
+THRESHOLDS = (0.1, 0.03, 0.005)
 
 
 def parse_arguments():
@@ -30,16 +30,15 @@ def parse_arguments():
 
 def our_policies(args):
     """(selector, setting) to policy."""
-    options = {}
+    options = {"bind_all_under": 0}
     if args.spacy:
         options["analyzer"] = SpacyAnalyzer(args.spacy)
     if args.reranker:
         options["reranker"] = CrossEncoderReranker(args.reranker)
     policy = SelectionPolicy(**options)
     policies = {(OURS, DEFAULT): policy}
-    for factor in () if args.no_curve else MIN_SHARE_FACTORS:
-        tuning = replace(policy.tuning, min_share=factor * policy.tuning.min_share)
-        policies[OURS, f"min_share={tuning.min_share:g}"] = replace(policy, tuning=tuning)
+    for threshold in () if args.no_curve else THRESHOLDS:
+        policies[OURS, f"min_probability={threshold}"] = replace(policy, min_probability=threshold)
     if not (args.ours or args.no_classic):
         policies[CLASSIC, DEFAULT] = SelectionPolicy.classic()
     return policies
@@ -58,10 +57,8 @@ def tables(rows, sets):
 
     header = [*common.MEANS_HEADER, *sets]
     headline = [[label(r), *common.summary(r)] for r in rows if r["setting"] in HEADLINE_SETTINGS]
-    halves = [[half, *common.summary(rows[0], half)] for half in common.HALVES]
     curves = [[label(r), *common.summary(r)] for r in rows if r["setting"] not in HEADLINE_SETTINGS]
     yield common.table(["complete @ bound", *header], headline)
-    yield common.table([f"{OURS}, cases", *header], halves)
     if curves:
         yield common.table(["Other settings", *header], curves)
 
@@ -87,7 +84,7 @@ def main():
         for key, contestant in contestants.items():
             scores[key][name] = common.measure(contestant, cases)
             if key[1] in HEADLINE_SETTINGS:
-                common.note(f"{name}: {', '.join(key)}: {common.cell(scores[key][name]['all'])}")
+                common.note(f"{name}: {', '.join(key)}: {common.cell(scores[key][name])}")
         if not args.ours:
             shared.save()
 

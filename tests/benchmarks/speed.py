@@ -57,7 +57,7 @@ def full_experience(index):
         for key, vector in zip(cycle(snapshot.by_id), vectors)
     )
     experience = Experience(index, store)
-    experience.recall(snapshot, None)
+    experience.usage(snapshot, None)
     assert experience.stats().records == RECORDS
     return experience
 

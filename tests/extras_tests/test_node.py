@@ -6,7 +6,7 @@ from langgraph.graph import START, StateGraph
 from langchain_octopus import OctopusIndex, OctopusState, OctopusToolSelector, SelectionPolicy
 from langchain_octopus.embeddings import LocalEmbeddingProvider
 from langchain_octopus.selection.max_gap import MaxGapCut
-from langchain_octopus.selection.parsers import SpacyAnalyzer, VerbObjectAnalyzer
+from langchain_octopus.selection.request.parsers import SpacyAnalyzer, VerbObjectAnalyzer
 from langchain_octopus.selection.reranker import CrossEncoderReranker
 from tests.support.studio import SOURCE_OF, studio_tools
 

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import spacy
 
-from langchain_octopus.selection.parsers import SpacyAnalyzer, VerbObjectAnalyzer
+from langchain_octopus.selection.request.parsers import SpacyAnalyzer, VerbObjectAnalyzer
 
 ERRANDS = "Find the latest invoice and email it to Sam, then book a meeting room."
 CLAUSES = ["Find the latest invoice", "email it to Sam", "book a meeting room."]

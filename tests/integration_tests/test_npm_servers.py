@@ -17,6 +17,7 @@ from langchain_octopus.sources import LocalMcpCatalogSource
 from tests.servers import http_shop, listening, url_of
 from tests.support.chat import ScriptedModel, call
 from tests.support.graphs import Conversation
+from tests.support.hints import HintWriter
 
 pytestmark = pytest.mark.skipif(shutil.which("npm") is None, reason="npm is not installed")
 
@@ -120,6 +121,26 @@ async def test_an_agent_writes_reads_and_takes_a_note_across_restarts(host, sync
         assert "prefers blue glaze" in result.text
         assert "42" in (await use(chat, "What is the sum of 40 and 2?", "get-sum", a=40, b=2)).text
         assert [result.status for result in chat.results] == ["success"] * 5
+
+
+async def test_everyday_words_reach_real_tools_once_a_model_has_written_hints(host):
+    index = await host.create_index()
+    written = {
+        "memory/create_entities": {
+            "examples": ["remember that Bo is my neighbour", "don't forget who Sam is"],
+            "needs": ["memory/search_nodes"],
+        }
+    }
+    plain = {"examples": ["do it"], "needs": []}
+    writer = HintWriter(reply=lambda ids: json.dumps({key: written.get(key, plain) for key in ids}))
+    assert (await index.enrich(writer)).failed == {}
+    note = {"name": "Ann", "entityType": "person", "observations": ["is my sister"]}
+
+    async with host.run() as chat:
+        await use(chat, "Don't forget that Ann is my sister", "create_entities", entities=[note])
+        assert chat.model.offered[0][0] == "create_entities"
+        assert "search_nodes" in chat.model.offered[0]
+    assert "is my sister" in host.notes.read_text()
 
 
 async def test_a_loaded_index_without_sources_contacts_nothing(host, monkeypatch):

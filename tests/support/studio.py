@@ -78,6 +78,11 @@ def studio_tools(ran=None):
     return [_tool(source, *row, ran) for source, rows in CATALOG.items() for row in rows]
 
 
+def record(source, name, description, *required):
+    schema = {"properties": dict.fromkeys(required, {"type": "string"}), "required": required}  # noqa: RUF024
+    return {"source_id": source, "name": name, "description": description, "input_schema": schema}
+
+
 def _tool(source, name, description, parameters, ran):
     def run(**arguments):
         ran.append(name)

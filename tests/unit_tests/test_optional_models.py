@@ -8,7 +8,7 @@ import spacy
 from langchain_octopus import OctopusIndex
 from langchain_octopus.embeddings import LocalEmbeddingProvider
 from langchain_octopus.errors import ConfigurationError, MissingExtraError
-from langchain_octopus.selection.parsers import SpacyAnalyzer, VerbObjectAnalyzer
+from langchain_octopus.selection.request.parsers import SpacyAnalyzer, VerbObjectAnalyzer
 from langchain_octopus.selection.reranker import CrossEncoderReranker
 from tests.support.studio import studio_tools
 

@@ -16,10 +16,11 @@ def test_patterns_reach_the_scope(ask, given):
     assert (given["scope"].tools, given["scope"].exclude) == ({"mail/*", "get_*"}, {"billing/*"})
 
 
-def test_the_threshold_options_reach_the_policy(run, given):
-    run("serve", "--mcp", "--min-probability", 0.25, env={"OCTOPUS_BIND_ALL_UNDER": "0"})
+def test_the_threshold_and_experience_reach_the_server(run, given):
+    run("serve", "--mcp", "--min-probability", 0.25, "--experience")
 
-    assert (given["policy"].min_probability, given["policy"].bind_all_under) == (0.25, 0)
+    assert given["policy"].min_probability == 0.25
+    assert given["experience"].index.capabilities
     assert given["scope"].is_open
 
 

@@ -55,7 +55,7 @@ def select(experience, request, **options):
     """A first turn's binding, once the records have loaded."""
     scope = options.get("scope")
     experience.flush()
-    experience.recall(experience.index.snapshot(), scope and scope.tenant)
+    experience.usage(experience.index.snapshot(), scope and scope.tenant)
     experience.flush()
     selector = OctopusToolSelector(experience.index, experience=experience, **options)
     return NodeContestant(selector).select([("user", request)])

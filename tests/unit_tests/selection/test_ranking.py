@@ -7,12 +7,7 @@ from langchain_core.messages import AIMessage, ToolMessage
 
 from langchain_octopus import MaxGapCut, OctopusIndex, Scope, SelectionPolicy
 from langchain_octopus.errors import ConfigurationError
-from tests.support.studio import studio_tools
-
-
-def record(source, name, description, *required):
-    schema = {"properties": dict.fromkeys(required, {"type": "string"}), "required": required}  # noqa: RUF024
-    return {"source_id": source, "name": name, "description": description, "input_schema": schema}
+from tests.support.studio import record, studio_tools
 
 
 def ran(name, result):
@@ -27,10 +22,11 @@ def test_a_small_catalog_binds_the_one_tool_and_not_all(bound, embeddings, size,
     tools = [tools[8], *(t for t in tools[::-1][:: 40 // size] if t is not tools[8])][:size]
     records = [record(source, tool.name, tool.description) for tool in tools]
     index = OctopusIndex.from_tools(records, embedding_provider=embeddings)
-    names = bound("Get me a cab to the station", index=index)
+    options = {"index": index, "policy": SelectionPolicy(bind_all_under=0)}
+    names = bound("Get me a cab to the station", **options)
     assert "book_taxi" in names
     assert len(names) <= max(2, size // 4)
-    assert len(bound("Who painted the Mona Lisa?", index=index)) <= max(1, size // 4)
+    assert len(bound("Who painted the Mona Lisa?", **options)) <= max(1, size // 4)
 
 
 class Squeezed(Embeddings):
@@ -156,7 +152,18 @@ def test_classic_limits_are_adjustable(bound):
 
 
 @pytest.mark.parametrize(
-    "options", [{"ttl": -1}, {"max_active": 0}, {"cut": 5}, {"analyzer": None}]
+    "options",
+    [
+        {"ttl": -1},
+        {"max_active": 0},
+        {"cut": 5},
+        {"analyzer": None},
+        {"min_probability": 5},
+        {"min_probability": "0.1"},
+        {"min_probability": float("nan")},
+        {"bind_all_under": -1},
+        {"bind_all_under": None},
+    ],
 )
 def test_a_wrong_policy_is_refused(options):
     with pytest.raises(ConfigurationError, match=next(iter(options))):

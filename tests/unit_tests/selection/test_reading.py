@@ -2,11 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from langchain_octopus import SelectionPolicy
-from langchain_octopus.selection.message import MAX_CHARACTERS, implied_steps
-from langchain_octopus.selection.reading import MAX_INTENTS, read
+from langchain_octopus.selection.request.cleaning import MAX_CHARACTERS
+from langchain_octopus.selection.request.reading import MAX_INTENTS, read_request
+from langchain_octopus.selection.request.unsaid import unsaid_steps
 
-POLICY = SelectionPolicy()
 LOG = "\n".join(
     f"2031-04-0{n % 9 + 1} 10:{n % 60:02} WARN payroll parcel retry {n}" for n in range(900)
 )
@@ -25,14 +24,14 @@ PROSE = " ".join(f"The glaze on pot {n} was thin and the rim was chipped." for n
             "Dim the lights, lock the door and play music",
             ["Dim the lights", "lock the door", "play music"],
         ),
-        ("- book a taxi\n- order clay", ["- book a taxi", "- order clay"]),
+        ("- book a taxi\n- order clay", ["book a taxi", "order clay"]),
         ("订一辆出租车。查一下天气", ["订一辆出租车", "查一下天气"]),
         ("Mail it to studio@example.com", ["Mail it to email address"]),
         ("Open https://u:pw@example.com/a?key=s3cret", ["Open url example.com"]),
     ],
 )
 def test_intents(message, intents):
-    assert list(read(message, "", POLICY).asked) == intents
+    assert list(read_request(message).intents) == intents
 
 
 @pytest.mark.parametrize(
@@ -46,7 +45,7 @@ def test_intents(message, intents):
     ],
 )
 def test_steps_that_go_unsaid(message, steps):
-    assert implied_steps(message) == steps
+    assert unsaid_steps(message) == steps
 
 
 @pytest.mark.parametrize("paste", [LOG, TRACE, DATA, PROSE], ids=["log", "trace", "data", "prose"])
@@ -64,9 +63,9 @@ def test_the_work_on_a_huge_message_is_bounded():
         seen.append(text)
         return text.split(".")
 
-    reading = read(PROSE * 300, "", SelectionPolicy(analyzer=analyzer))
+    reading = read_request(PROSE * 300, analyzer)
     assert len(seen[0]) <= MAX_CHARACTERS + 1
-    assert len(reading.asked) == MAX_INTENTS
+    assert len(reading.intents) == MAX_INTENTS
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)

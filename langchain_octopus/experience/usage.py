@@ -9,8 +9,11 @@ from langchain_octopus.embeddings.base import Vectors, unit
 from langchain_octopus.experience.record import TOLD, Record
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.search.dense import DenseIndex
-from langchain_octopus.selection.tuning import Tuning
 
+_MARGIN = 0.05
+"""A tool's similarity rises to that of the past requests it served, less this."""
+_FAILURE_FLOOR = 0.35
+"""A past failure counts against a tool only for requests more similar than this."""
 _MAX_LINKS = 6
 _ALL_COMPARED_UP_TO = 1024
 _SHORTLIST = 256
@@ -45,7 +48,7 @@ class _Lessons:
         return np.maximum.reduceat(values, self.starts, axis=1)
 
 
-class Memory:
+class Usage:
     """Immutable, and for one snapshot: records of tools that it lacks do not count."""
 
     def __init__(
@@ -78,21 +81,21 @@ class Memory:
         weighted = lessons.vectors * lessons.weights[:, None]
         self._centres = unit(np.add.reduceat(weighted, lessons.starts)) if served else weighted
 
-    def lift(self, queries: Vectors, similarity: Vectors, tuning: Tuning) -> Vectors:
+    def lift(self, queries: Vectors, similarity: Vectors) -> Vectors:
         """What past requests add to, or take from, the `similarity` of every tool."""
         dense, served, failed = self.snapshot.dense, self._served, self._failed
         lift = np.zeros_like(similarity)
-        liked = np.full_like(similarity, tuning.failure_floor)
+        liked = np.full_like(similarity, _FAILURE_FLOOR)
         if len(served.rows):
             past = served.similarities(queries, dense)
             nearest = liked[:, served.rows] = served.best(past)
             # The centre of a tool's requests is steadier than the nearest, unless that is close.
             typical = 0.7 * dense.scores(queries, against=self._centres) + 0.3 * nearest
             closer = np.maximum(typical, nearest - 0.15) - similarity[:, served.rows]
-            lift[:, served.rows] = self._conviction * np.maximum(closer - tuning.recall_margin, 0)
+            lift[:, served.rows] = self._conviction * np.maximum(closer - _MARGIN, 0)
         if len(failed.rows):
             # Only where a failure is more like this request than any success is.
-            bar = np.maximum(liked[:, failed.row_of_each], tuning.failure_floor)
+            bar = np.maximum(liked[:, failed.row_of_each], _FAILURE_FLOOR)
             excess = np.maximum(failed.similarities(queries, dense) - bar, 0)
             penalty = failed.best(excess * np.minimum(failed.weights / TOLD, 1))
             lift[:, failed.rows] = lift[:, failed.rows] * np.exp(-10 * penalty) - penalty

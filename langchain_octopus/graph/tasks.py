@@ -1,0 +1,74 @@
+"""Finds the work that an agent was given other than by the user: todos, handoffs and `query=`."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from langchain_core.messages import ToolCall
+
+from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.selection.turn_input import Task
+
+Query = Callable[[Any], str | Sequence[str] | None]
+
+_MAX_TASKS = 24
+_CLOSED = frozenset({"completed", "done", "cancelled", "canceled", "skipped"})
+_HANDOFF = re.compile(
+    r"hand_?(?:off|over)|^delegate|^(?:transfer|assign|route|escalate|pass|switch)\w*?_?to(?:_|\b)"
+    r"|^(?:transfer|assign|route)(?:_task|_work)?$"
+)
+_ARRIVAL = re.compile(
+    r"\A\W*(?:successfully )?(?:transferr|hand|delegat|rout)(?:ed|ing)(?: back| off| over)?"
+    r" (?:to|from) (?:the )?[\w-]+(?: agent)?[.:,]?",
+    re.IGNORECASE,
+)
+_ADDRESSEE = re.compile(r"agent|name|goto|destination|^to$")
+
+
+def todo_tasks(todos: object) -> list[Task]:
+    """The open items of a todo list. Those in progress, or else the first, are due."""
+    due: list[str] = []
+    pending: list[str] = []
+    for item in todos if isinstance(todos, list | tuple) else ():
+        todo = item if isinstance(item, Mapping) else {"content": item}
+        text = todo.get("content") or todo.get("task") or todo.get("title")
+        if isinstance(text, str) and str(todo.get("status")) not in _CLOSED:
+            (due if todo.get("status") == "in_progress" else pending).append(text)
+    if not due:
+        due, pending = pending[:1], pending[1:]
+    later = [Task(text, max(0.5 * 0.8**at, 0.2)) for at, text in enumerate(pending)]
+    return [*map(Task, due), *later][:_MAX_TASKS]
+
+
+def is_handoff(tool_name: str) -> bool:
+    """Whether one of the host's own tools passes work to another agent, judged by its name."""
+    return bool(_HANDOFF.search(tool_name.lower()))
+
+
+def handoff_tasks(call: ToolCall | None, answer: str) -> list[Task]:
+    """The task of a handoff, which stands in the call's arguments or in its `answer`."""
+    arguments = call["args"] if call else {}
+    texts = [value for key, value in arguments.items() if not _ADDRESSEE.search(key)]
+    texts.append(_ARRIVAL.sub("", answer))
+    return [Task(text.strip()) for text in texts if isinstance(text, str) and text.strip()]
+
+
+def checked_query(query: object) -> Query | None:
+    """The `query=` option of a selector."""
+    if query is not None and not callable(query):
+        raise ConfigurationError(
+            'query= takes a function of the state: query=lambda state: state["task"].'
+        )
+    return query
+
+
+def query_tasks(query: Query | None, state: Any) -> list[Task]:
+    """What the host's `query` makes of `state`."""
+    answer = query(state) if query else None
+    texts = [answer] if isinstance(answer, str) else answer or []
+    if not isinstance(texts, Sequence) or not all(isinstance(text, str) for text in texts):
+        raise ConfigurationError(
+            f"The query function returned {type(answer).__name__}. It must be a plain function "
+            "that returns a string, a list of strings or None."
+        )
+    return [Task(text) for text in texts[:_MAX_TASKS] if text.strip()]

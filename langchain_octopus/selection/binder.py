@@ -1,0 +1,165 @@
+"""Decides when the bound list changes, and what it then holds."""
+
+import logging
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from langchain_octopus.index.snapshot import Snapshot
+from langchain_octopus.selection.budget import fit
+from langchain_octopus.selection.policy import SelectionPolicy
+from langchain_octopus.selection.scope import Scope
+from langchain_octopus.selection.selection import Ranking
+from langchain_octopus.selection.working_set import WorkingSet
+
+logger = logging.getLogger(__name__)
+
+CHANGE_COST = 8
+"""A change discards the provider's prompt cache. That counts as much as so many spare tools."""
+
+_DECAY = 0.6
+_DECAY_TURNS = 8
+_FADED = 0.15
+"""When the list changes, a tool of an earlier turn whose weight is below this goes."""
+_FOUND_WEIGHT = 0.5
+_SUGGESTED_AT_ONCE = 3
+_MAX_SUGGESTED = 6
+
+
+@dataclass(frozen=True)
+class Binder:
+    """Changes a working set within the host's limits. `budget` is in tokens."""
+
+    snapshot: Snapshot
+    policy: SelectionPolicy
+    scope: Scope
+    budget: int | None
+
+    def visible(self, keys: Iterable[str]) -> list[str]:
+        known = self.snapshot.by_id
+        return [key for key in keys if key in known and self.scope.allows(known[key])]
+
+    def fits(self, working_set: WorkingSet) -> bool:
+        """Whether what is bound keeps within the policy's limits."""
+        bound = self.visible(working_set.held)
+        costs = (self.snapshot.tokens(key, key in working_set.compact) for key in bound)
+        within_budget = self.budget is None or sum(costs) <= self.budget
+        return within_budget and len(bound) <= self.policy.max_active
+
+    def next_turn(self, working_set: WorkingSet) -> WorkingSet:
+        """One turn later. The classic policy lets nothing fade: its tools stay for `ttl`."""
+        # A longer ttl slows the fading, or it would never be reached.
+        decay = _DECAY ** (_DECAY_TURNS / max(self.policy.ttl, _DECAY_TURNS))
+        return working_set.aged(1 if self.policy.is_classic else decay)
+
+    def use(self, working_set: WorkingSet, called: list[str], found: list[str]) -> WorkingSet:
+        """Renew the tools that were called or found, and bind those that were not bound."""
+        weights = {key: _FOUND_WEIGHT * 0.9**at for at, key in enumerate(found)}
+        weights |= dict.fromkeys(called, 1.0)
+        working_set = working_set.needing(weights)
+        if weights.keys() <= set(working_set.held):
+            return working_set
+        return self.rebind(working_set, first=weights)
+
+    def follow(
+        self, working_set: WorkingSet, ranking: Ranking, used: Collection[str], has_changed: bool
+    ) -> WorkingSet:
+        """Renew what `ranking` wants, and bind it if the expected gain is worth a change.
+
+        `used` tools were called or found at this step. If the list `has_changed` since the last
+        model call, one more change is free.
+        """
+        held = self.visible(working_set.held)
+        chances = {match.capability.capability_id: match.score for match in ranking.wanted}
+        renewed = {key: chances[key] for key in held if key in chances and key not in ranking.stale}
+        working_set = working_set.needing(renewed)
+        newcomers = {key: chance for key, chance in chances.items() if key not in held}
+        has_expired = any(self._expired(working_set, key) for key in held)
+        is_free = has_changed or not held
+        if has_expired or (newcomers and (is_free or self._is_worth(ranking, newcomers))):
+            first = [*used, *ranking.leaders]
+            return self.rebind(working_set.needing(newcomers), first, chances)
+        return working_set
+
+    def suggest(self, working_set: WorkingSet, keys: Iterable[str]) -> WorkingSet:
+        """Add a few tools that a result asks for. They take no place that another still needs."""
+        new = [key for key in dict.fromkeys(keys) if key not in working_set.held]
+        for key in new[:_SUGGESTED_AT_ONCE]:
+            grown = working_set.needing({key: 0.0})
+            grown = replace(grown, held=(*grown.held, key), suggested=(*grown.suggested, key))
+            spare = [other for other in working_set.suggested if other not in new]
+            spare += [other for other in self.visible(grown.held) if self._is_faded(grown, other)]
+            while spare and not self._has_room(grown):
+                leaving = spare.pop(0)
+                grown = grown.holding([k for k in grown.held if k != leaving], grown.compact)
+            if self._has_room(grown):
+                working_set = grown
+        return working_set
+
+    def rebind(
+        self,
+        working_set: WorkingSet,
+        first: Collection[str] = (),
+        chances: dict[str, float] | None = None,
+    ) -> WorkingSet:
+        """Hold what is still needed: `first`, then the likeliest, up to the limits."""
+        chances = chances or {}
+        alive = [key for key in working_set.needs if not self._expired(working_set, key)]
+        visible = self.visible(alive)
+        wanted = [key for key in visible if key in chances or not self._is_faded(working_set, key)]
+        order = {key: at for at, key in enumerate(dict.fromkeys(first))}
+        wanted.sort(
+            key=lambda key: (
+                order.get(key, len(order)),
+                -self._claim(working_set, key, chances.get(key, 0)),
+                key,
+            )
+        )
+        hidden = [key for key in working_set.held if key in alive and key not in visible]
+        kept, compact = wanted[: self.policy.max_active], list[str]()
+        if self.budget is not None:
+            kept, compact = fit(self.snapshot, kept, self.budget)
+            if wanted and not kept:
+                logger.warning(
+                    "No tool fits in the %d tokens that are left of max_tokens. Raise it.",
+                    self.budget,
+                )
+        if set(kept + hidden) == set(working_set.held) and self.fits(working_set):
+            compact = list(working_set.compact)  # the same tools stay the same bytes
+        return working_set.holding(kept + hidden, compact)
+
+    def bind_whole(
+        self, working_set: WorkingSet, before: Sequence[str], keys: Sequence[str]
+    ) -> WorkingSet:
+        """Hold all of `keys` in full. Those held `before` keep their places, hidden ones too."""
+        staying = [key for key in before if key in keys or key in working_set.held]
+        working_set = replace(working_set.needing(dict.fromkeys(keys, 0.0)), held=tuple(staying))
+        return working_set.holding([*staying, *keys])
+
+    def _is_worth(self, ranking: Ranking, newcomers: dict[str, float]) -> bool:
+        """Whether newcomers save more than a change costs. A spare tool costs the threshold."""
+        if self.policy.cut is not None:
+            return True
+        threshold = self.policy.min_probability
+        # The bound keeps a high threshold from asking for more than any one tool can give.
+        cost = min(CHANGE_COST * threshold, (1 - threshold) / 4)
+        if ranking.intents:  # a list that hardly serves what was just asked is not worth keeping
+            served = sum(match.score for match in ranking.wanted) - sum(newcomers.values())
+            cost = min(cost, max(served, cost / 4))
+        return sum(chance - threshold for chance in newcomers.values()) > cost
+
+    def _claim(self, working_set: WorkingSet, key: str, chance: float) -> float:
+        """How strong a tool's claim to a place is. What the user still waits for comes first."""
+        evidence, need = working_set.evidence, working_set.needs[key]
+        if evidence.calls.get(key) != working_set.turn:
+            chance = max(chance, evidence.request.get(key, 0))
+        return max(chance, need.weight * _FADED)
+
+    def _has_room(self, working_set: WorkingSet) -> bool:
+        return len(working_set.suggested) <= _MAX_SUGGESTED and self.fits(working_set)
+
+    def _is_faded(self, working_set: WorkingSet, key: str) -> bool:
+        need = working_set.needs[key]
+        return need.turn < working_set.turn and need.weight <= _FADED
+
+    def _expired(self, working_set: WorkingSet, key: str) -> bool:
+        return working_set.turn - working_set.needs[key].turn > self.policy.ttl

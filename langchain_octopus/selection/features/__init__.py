@@ -1,0 +1,1 @@
+"""The named numbers by which the scorer judges a tool."""

@@ -1,0 +1,162 @@
+"""The default ranker: texts become evidence, and evidence each tool's chance of being needed."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from langchain_octopus.embeddings.base import Vectors
+from langchain_octopus.index.snapshot import Rows
+from langchain_octopus.selection.evidence import FADING, Chances, scaled, strongest
+from langchain_octopus.selection.explanation import explain
+from langchain_octopus.selection.features.need import REASONS, NeedFeatures, need_features
+from langchain_octopus.selection.matching import Matcher, TextMatch
+from langchain_octopus.selection.ranker import Ranker
+from langchain_octopus.selection.request.agent import read_plan, read_results
+from langchain_octopus.selection.request.reading import Reading
+from langchain_octopus.selection.request.wording import describe_wording
+from langchain_octopus.selection.selection import Match, Ranking
+from langchain_octopus.selection.turn_input import Task, TurnInput
+
+_CLEAR_MATCH = 0.15
+_RESULT = list(REASONS).index("result")
+_OF_EARLIER_TURNS = np.isin(
+    list(REASONS),
+    [
+        "earlier_request",
+        "called_earlier",
+        "source_used_earlier",
+        "similar_to_called",
+        "follows_call",
+    ],
+)
+
+
+class FittedRanker(Ranker):
+    """Wants every tool whose chance is above the policy's `min_probability`."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._stated: list[TextMatch] = []
+        self._unsaid: list[TextMatch] = []
+        self._result: Chances = {}
+        self._has_calls = False
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        scorer, reranker = self.policy.scorer, self.policy.reranker
+        return Matcher(self.snapshot, self.allowed, scorer, self.past_use, reranker, self.depth)
+
+    def observe_request(self, reading: Reading, offer: str) -> None:
+        (request,), answered = self._match([reading], offer)
+        wording = describe_wording(reading.intents, is_answer=bool(offer))
+        self.update(request=request, offer=answered, wording=wording)
+
+    def observe_tasks(self, tasks: Sequence[Task]) -> None:
+        readings = {task: reading for task in tasks if (reading := self.read(task.text)).intents}
+        if not readings:
+            return
+        matches, _ = self._match(list(readings.values()))
+        weighted = (scaled(m, task.weight) for m, task in zip(matches, readings, strict=True))
+        self.update(task=strongest(scaled(self.evidence.task, FADING), *weighted), steps=0)
+        if not self.evidence.request:
+            intents = [intent for reading in readings.values() for intent in reading.intents]
+            self.update(wording=describe_wording(intents, is_answer=False))
+
+    def observe_system_prompt(self, text: str) -> None:
+        before = self.evidence, list(self._stated), list(self._unsaid)
+        super().observe_system_prompt(text)
+        if not self.evidence.is_asked:  # most prompts set no task, and match only by chance
+            self.evidence, self._stated, self._unsaid = before
+
+    def observe_step(self, turn_input: TurnInput, called: Sequence[str]) -> None:
+        self._has_calls = bool(called)
+        matches = self.matcher.match([(step,) for step in read_plan(turn_input.plan)])
+        # Most often a plan describes the calls beside it, and says nothing about the next.
+        ahead = [m for m in matches if max(m.chances, key=m.chances.__getitem__) not in called]
+        if ahead or called:
+            self._stated += ahead
+            earlier = scaled(self.evidence.plan, FADING**2)
+            self.update(plan=strongest(earlier, *(match.chances for match in ahead)))
+        # By keywords alone, so that no result is sent to an embedding service.
+        if instructions := read_results(turn_input.results):
+            self._result = self.matcher.match_words(instructions).chances
+
+    def features(self, turn: int) -> NeedFeatures | None:
+        """What `rank` scores, and what the weights are fitted on."""
+        if not (self._stated or self._has_calls or self._result):
+            return None
+        evidence, result = self.evidence, self._result
+        return need_features(self.snapshot, self.allowed, evidence, turn, result, self.past_use)
+
+    def rank(self, turn: int, held: Collection[str]) -> Ranking | None:
+        if (features := self.features(turn)) is None:
+            return None
+        odds = self.policy.scorer.odds(features)
+        on_results = odds[_RESULT].copy()
+        odds[_RESULT] = 0  # a stranger's text has no say in what is wanted, or in what order
+        chances = _chance(odds.sum(axis=0))
+        threshold = self.policy.min_probability
+        count = int((chances > threshold).sum()) + self.depth
+        best = np.argsort(-chances, kind="stable")[:count]
+        texts = [*self._stated, *self._unsaid]
+        matches = explain(self.snapshot, self.policy.scorer, features, odds, best, texts)
+        wanted, others = self._cut(matches, held)
+
+        is_stale = _chance(odds[~_OF_EARLIER_TURNS].sum(axis=0)) <= threshold
+        by_results = np.argsort(-on_results, kind="stable")
+        suggested = by_results[_chance(on_results[by_results]) > max(threshold, 0.1)]
+        return Ranking(
+            intents=tuple(dict.fromkeys(i for text in texts for i in text.comparison.intents)),
+            wanted=tuple(wanted) if self._stated or self._has_calls else (),
+            others=tuple(others),
+            leaders=self._leaders(wanted),
+            stale=set(self._ids(features.rows[best[is_stale[best]]])),
+            suggested=self._ids(features.rows[suggested]),
+            keywords_only=any(text.comparison.vectors is None for text in texts),
+        )
+
+    def _match(self, readings: list[Reading], offer: str = "") -> tuple[list[Chances], Chances]:
+        """The chances for each of `readings` and for `offer`. Unsaid steps go to the evidence."""
+        steps = list(dict.fromkeys(step for reading in readings for step in reading.unsaid))
+        others = [*steps, offer] if offer else steps
+        texts = [reading.intents for reading in readings] + [(text,) for text in others]
+        matches = self.matcher.match(texts)
+        stated, unsaid = matches[: len(readings)], matches[len(readings) :][: len(steps)]
+        self._stated += stated
+        self._unsaid += unsaid
+        self.update(unsaid=strongest(self.evidence.unsaid, *(match.chances for match in unsaid)))
+        if any(max(match.chances.values()) > _CLEAR_MATCH for match in stated):
+            self.update(is_asked=True)
+        return [match.chances for match in stated], matches[-1].chances if offer else {}
+
+    def _cut(self, matches: list[Match], held: Collection[str]) -> tuple[list[Match], list[Match]]:
+        """Those above the threshold and within each intent's limit, and the others."""
+        wanted: list[Match] = []
+        others: list[Match] = []
+        taken: Counter[str] = Counter()
+        for match in matches:
+            # A step that asks for nothing new counts as one intent, for its newcomers alone.
+            if self._stated or match.capability.capability_id not in held:
+                taken[match.intent] += 1
+            has_room = taken[match.intent] <= self.policy.max_per_intent
+            is_likely = match.score > self.policy.min_probability
+            (wanted if has_room and is_likely else others).append(match)
+        return wanted, others
+
+    def _leaders(self, wanted: list[Match]) -> list[str]:
+        best_of_intent: dict[str, str] = {}
+        for match in wanted:
+            if match.intent and next(iter(match.reasons), "") in ("request", "task", "plan"):
+                best_of_intent.setdefault(match.intent, match.capability.capability_id)
+        return list(best_of_intent.values())
+
+    def _ids(self, rows: Rows) -> list[str]:
+        return [self.snapshot.capabilities[row].capability_id for row in rows.tolist()]
+
+
+def _chance(odds: Vectors) -> Vectors:
+    chances: Vectors = odds / (1 + odds)
+    return chances

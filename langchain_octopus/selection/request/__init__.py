@@ -1,0 +1,1 @@
+"""From what was said to the texts that tools are matched against."""

@@ -1,0 +1,69 @@
+"""Reads what an agent says that it will do, and what its prompt and results tell it to do."""
+
+import re
+from collections.abc import Sequence
+
+from langchain_octopus.selection.request import cleaning
+from langchain_octopus.selection.request.clauses import split_clauses, split_sentences
+from langchain_octopus.selection.request.reading import read_request
+
+_PLAN_CHARACTERS = 200
+_MAX_PLANNED_STEPS = 4
+_ANNOUNCEMENT = re.compile(
+    r"\b(?:(?:i|we)(?:['’]ll| will| shall|(?:['’]m| am|['’]re| are) going to| (?:still )?need to"
+    r"| should| must| have to)|let me|let['’]s|next step(?: is to)?|next up|time to"
+    r"|(?:next|now|then|after that)(?=[,:]| i\b| we\b| let\b)|^(?:next|now|then|step \d+))\b"
+    r"(?! know)[ ,:]*",
+    re.IGNORECASE,
+)
+
+_RESULTS_READ = 3
+_MAX_INSTRUCTIONS = 3
+_INSTRUCTION_CHARACTERS = 160
+_INSTRUCTION = re.compile(
+    r"\b(?:please|must|should|needs? to|have to|has to|requires?|required|first|next|before|try"
+    r"|instead|to (?:continue|proceed|complete|finish)|you (?:can|may|need)|task|todo)\b"
+    r"|^(?:use|call|run|check|now)\b",
+    re.IGNORECASE,
+)
+_FIELD_END = re.compile(r"\\n|[{}\[\]<>|\"]")
+
+_PERSONA = re.compile(
+    r"\byou(?: are|['’]re) [^.,;:\n]{0,60}?\b(?:assistant|agent|bot|ai)\b(?: (?:at|in) \w+)?"
+    r"(?: that| who)?",
+    re.IGNORECASE,
+)
+_MANNER = re.compile(
+    r"\b(?:brief(?:ly)?|concise(?:ly)?|polite(?:ly)?|friendly|helpful|honest(?:ly)?|tone"
+    r"|(?:your|the|available) tools|(?:users?|their) questions)\b",
+    re.IGNORECASE,
+)
+
+
+def without_manners(system_prompt: str) -> str:
+    """A system prompt without who the agent is and how it should speak, which name no tool."""
+    clauses = split_clauses(_PERSONA.sub("", system_prompt))
+    return "\n".join(clause for clause in clauses if not _MANNER.search(clause))
+
+
+def read_plan(text: str) -> tuple[str, ...]:
+    """The steps that an assistant's message announces, or else those of its last sentence."""
+    sentences = split_sentences(cleaning.without_symbol_runs(cleaning.clip(text)))
+    announced = []
+    for sentence in sentences:
+        if found := _ANNOUNCEMENT.search(sentence):
+            announced.append(_ANNOUNCEMENT.sub("", sentence[found.start() :]))
+    plan = cleaning.ending("\n".join(announced or sentences[-1:]), _PLAN_CHARACTERS)
+    return read_request(plan).intents[-_MAX_PLANNED_STEPS:]
+
+
+def read_results(results: Sequence[str]) -> tuple[str, ...]:
+    """The sentences of the last `results` that say what to do next. The rest is data."""
+    instructions = []
+    for result in results[-_RESULTS_READ:]:
+        text = _FIELD_END.sub("\n", cleaning.clip(result))
+        for sentence in split_sentences(text):
+            sentence = sentence[:_INSTRUCTION_CHARACTERS]
+            if sentence.count(" ") >= 2 and _INSTRUCTION.search(sentence):
+                instructions.append(sentence)
+    return tuple(map(cleaning.without_addresses, instructions[-_MAX_INSTRUCTIONS:]))

@@ -1,0 +1,42 @@
+"""Steps that users leave unsaid: a file must be read or written, and a link fetched."""
+
+import re
+
+from langchain_octopus.selection.request.cleaning import FOLDER, PATH, URL
+
+READ_FILE, WRITE_FILE, FETCH_URL = "read file", "write file", "fetch url"
+LIST_FOLDER, CURRENT_DATE = "list directory", "get current date"
+
+_FILE = re.compile(
+    rf"{PATH.pattern}|(?<![\w.-])[\w-]+\.(?:txt|md|csv|json|ya?ml|toml|log|pdf|docx?|xlsx?|pptx?)\b"
+)
+_SITE = re.compile(r"(?<![\w.@/-])(?:www\.[\w-]+\.\w|[\w-]+\.(?:com|org|net|io|dev)\b(?![.@]\w))")
+_RELATIVE_DATE = re.compile(
+    r"\b(?:today|tonight|tomorrow|yesterday|ago|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+    r"|(?:this|next|last|past) (?:\w+ )?(?:day|week|weekend|month|quarter|year)s?)\b",
+    re.IGNORECASE,
+)
+# After an article it is a noun, as in "the export", and a participle tells of the past.
+_READS_OR_WRITES = re.compile(
+    r"(?<!\bthe )(?<!\bmy )(?<!\ba )(?<!\ban )\b(?:"
+    r"(read|open|load|from|analy[sz]|convert|summari[sz]|pars|show|check|what|which|who|when|where)"
+    r"|sav|writ|stor|export|creat|generat|put|putt|dump|append"
+    r")(?:e|es|s|ing)?\b",
+    re.IGNORECASE,
+)
+
+
+def unsaid_steps(text: str) -> list[str]:
+    """The steps that `text` calls for by what it mentions, each as a short request."""
+    bare = URL.sub("", text)
+    steps = []
+    if bare != text or _SITE.search(bare):
+        steps.append(FETCH_URL)
+    for file in _FILE.finditer(bare):
+        verbs = _READS_OR_WRITES.findall(bare[: file.start()].rpartition(". ")[2])
+        steps.append(WRITE_FILE if verbs and not verbs[-1] else READ_FILE)
+    if FOLDER.search(_FILE.sub("", bare)):
+        steps.append(LIST_FOLDER)
+    if _RELATIVE_DATE.search(bare):
+        steps.append(CURRENT_DATE)
+    return list(dict.fromkeys(steps))
