@@ -164,8 +164,9 @@ class _Activity:
         text = message.text.strip()
         if message.tool_calls and not any(self._hands_off(c["name"]) for c in message.tool_calls):
             self._plan, self._last_word = text, []
-        elif text:
+        elif text and (message.name or message.tool_calls or not text.endswith("?")):
             # A model is called again after such a message only if it was meant for that model.
+            # A question that no agent has signed is for the user, though.
             self._plan, self._last_word = "", [Task(text)]
 
     def _add_result(self, message: ToolMessage) -> None:

@@ -13,6 +13,7 @@ from langchain_octopus.search.terms import terms
 
 _IDENTIFIERS = frozenset(terms("id ids uuid key number slug token code symbol ref handle sha"))
 _LOOKUPS = tuple(terms("search find lookup list query get fetch create"))
+_MAKES = _LOOKUPS[-1]
 _GATES = frozenset(terms("login signin authenticate connect initialize"))
 _NAME_LIKE = re.compile(r"[A-Za-z][\w.-]*\w")
 _COMPOUND = re.compile(r"\w[_.-]\w|[a-z][A-Z]")
@@ -99,7 +100,9 @@ class _Source:
                 for other in self._lookups_of.get(thing, ())[:20]
                 if argument not in self._required[other]
             ]
-            yield from producers[:_PRODUCERS_PER_ARGUMENT]
+            # What can be looked up need not be made.
+            finders = [other for other in producers if _MAKES not in self._name_terms[other]]
+            yield from (finders or producers)[:_PRODUCERS_PER_ARGUMENT]
         yield from self._gate
 
 

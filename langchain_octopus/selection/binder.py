@@ -143,7 +143,8 @@ class Binder:
         # The bound keeps a high threshold from asking for more than any one tool can give.
         cost = min(CHANGE_COST * threshold, (1 - threshold) / 4)
         if ranking.intents:  # a list that hardly serves what was just asked is not worth keeping
-            served = sum(match.score for match in ranking.wanted) - sum(newcomers.values())
+            current = (m for m in ranking.wanted if m.capability.capability_id not in ranking.stale)
+            served = sum(match.score for match in current) - sum(newcomers.values())
             cost = min(cost, max(served, cost / 4))
         return sum(chance - threshold for chance in newcomers.values()) > cost
 

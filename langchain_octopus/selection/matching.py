@@ -8,7 +8,12 @@ import numpy as np
 
 from langchain_octopus.embeddings.base import Vectors
 from langchain_octopus.index.snapshot import Rows, Snapshot
-from langchain_octopus.selection.features.comparison import Comparison, compare, embed_intents
+from langchain_octopus.selection.features.comparison import (
+    NO_TOOL_SCORE,
+    Comparison,
+    compare,
+    embed_intents,
+)
 from langchain_octopus.selection.features.match import candidates, match_features
 from langchain_octopus.selection.past_use import PastUse
 from langchain_octopus.selection.scorer import Scorer
@@ -70,7 +75,9 @@ class Matcher:
 def best_intents(comparison: Comparison, columns: Rows) -> Rows:
     """For each column, the intent whose best tool it comes closest to."""
     score = comparison.in_context
-    lines: Rows = (score[:, columns] - score.max(axis=1, keepdims=True)).argmax(axis=0)
+    best = np.maximum(score.max(axis=1, keepdims=True), NO_TOOL_SCORE)
+    # Just short of the whole, so that a tool that leads two intents goes to the closer one.
+    lines: Rows = (score[:, columns] - 0.99 * best).argmax(axis=0)
     return lines
 
 

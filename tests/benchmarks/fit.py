@@ -57,7 +57,7 @@ def _need_samples(episodes, policy):
         snapshot, evidence, turn = episode.snapshot, Evidence(), 0
         for said, needed in episode.steps:
             turn += said.request is not None
-            called = [snapshot.by_name[name].capability_id for name in said.called]
+            called = [snapshot.by_name[n].capability_id for n in said.called if n in snapshot.by_name]
             ranker = FittedRanker(snapshot, episode.allowed, policy, episode.past_use, evidence, 0)
             ranker.observe(said, list(dict.fromkeys(called)), turn)
             found = ranker.features(turn)
@@ -77,7 +77,7 @@ def _need_samples(episodes, policy):
 
 
 def _labels(snapshot, rows, needed):
-    return np.isin(rows, [snapshot.row_of[key] for key in needed])
+    return np.isin(rows, [snapshot.row_of[key] for key in needed if key in snapshot.row_of])
 
 
 def _stacked(samples, chance):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from langchain_octopus.search.terms import STOP_WORDS
 
 _COORDINATORS = frozenset({"and", "then", "but", "also", "plus", ";"})
+_OBJECTS = frozenset({"it", "them", "him", "her"})
 _ABBREVIATIONS = ("mr", "ms", "mrs", "dr", "st", "vs", "inc", "ltd", r"[a-z]\.[a-z]")
 _SENTENCE_END = re.compile(
     r"(?<=[.!?؟।])"
@@ -35,6 +36,8 @@ def _clauses(sentence: str) -> Iterator[str]:
         at for at, word in enumerate(words) if word in _COORDINATORS or (word == "," and at < last)
     ]
     content = [word.isalpha() and word not in STOP_WORDS for word in words]
+    for at in range(1, len(words)):  # "email it" is a clause, and "pepper" is none
+        content[at] |= words[at] in _OBJECTS and content[at - 1]
     first_token = first_character = 0
     for at, following in zip(breaks, [*breaks[1:], len(tokens)], strict=False):
         if min(sum(content[first_token:at]), sum(content[at:following])) >= _MIN_CLAUSE_WORDS:

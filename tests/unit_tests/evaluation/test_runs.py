@@ -100,7 +100,7 @@ def test_the_measures_follow_their_definitions():
 
     scores = score_runs([clean, searching, idle])
 
-    assert scores == RunScores(clean=1 / 2, offered=(2 + 4) / 2, searches=2 / 2, churn=2 / 6)
+    assert scores == RunScores(clean=1 / 2, offered=(2 + 3) / 2, searches=2 / 2, churn=2 / 6)
 
 
 def test_the_report_counts_runs_and_explains_the_worst_misses(index):

@@ -19,6 +19,7 @@ PROSE = " ".join(f"The glaze on pot {n} was thin and the rim was chipped." for n
     [
         ("Book a taxi and order some clay", ["Book a taxi", "order some clay"]),
         ("Hi! Book a taxi. Thanks.", ["Book a taxi."]),
+        ("Read the kiln log and email it", ["Read the kiln log", "email it"]),
         ("Order salt and pepper", ["Order salt and pepper"]),
         (
             "Dim the lights, lock the door and play music",

@@ -41,7 +41,7 @@ def test_process_is_json_and_the_store_holds_no_message(octopus):
     assert answer["session"] == octopus.get_session()
     assert answer["session"]["active_state"]["taxi/book_taxi"] == 1
     stored = octopus.session_store.get("default")
-    assert json.loads(stored).keys() == json.loads(STORED).keys()
+    assert json.loads(stored).keys() == {*json.loads(STORED), "evidence", "suggested"}
     assert "Zanzibar" not in stored
     assert "Aloha" not in stored
 
