@@ -40,6 +40,9 @@ class Traits:
         self.finds = np.isin(self.verbs, list(FINDING_VERBS))
         self.reads = np.isin(self.verbs, list(READING_VERBS)) | read_only
         self.writes = np.isin(self.verbs, list(WRITING_VERBS)) & ~read_only
+        admits = [(c.annotations or {}).get("readOnlyHint") is False for c in capabilities]
+        self.changes = self.writes | (np.array(admits, dtype=bool) & ~self.reads)
+        """Whether it writes by its name, or by its own annotation."""
         self.removes = np.isin(self.verbs, list(REMOVING_VERBS)) & ~read_only
         self.required = np.array([len(c.input_schema.get("required", ())) for c in capabilities])
         self.name_lengths = np.array([len(name) for name in names])

@@ -145,7 +145,7 @@ class Binder:
         if ranking.intents:  # a list that hardly serves what was just asked is not worth keeping
             current = (m for m in ranking.wanted if m.capability.capability_id not in ranking.stale)
             served = sum(match.score for match in current) - sum(newcomers.values())
-            cost = min(cost, max(served, cost / 4))
+            cost = min(cost, max(served, cost / 16))
         return sum(chance - threshold for chance in newcomers.values()) > cost
 
     def _claim(self, working_set: WorkingSet, key: str, chance: float) -> float:

@@ -17,6 +17,8 @@ That multiplies all odds by the same factor, which is taken out again.
 
 _NEVER_RAISES = ("already_called", "writes", "writes_in_a_lookup", "unasked_removal")
 _NEVER_LOWERS = ("companion_of_many", "past_uses")
+_WRITE_IN_A_LOOKUP = -3.5
+"""At most. A spare tool that writes costs more than its tokens, which no label shows."""
 _OF_STATED_REASONS = ("already_called",)
 """A task counts at face value, however far the conversation has come."""
 _LEAST_WEIGHT = {"prerequisite": -2.0}
@@ -78,7 +80,7 @@ def fit_need(names, strengths, conditions, labels, weights):
     bounds = [(_least_weight(name), None) for name in REASONS] + [
         (4 if name in _LEAST_WEIGHT else 2, 8) for name in REASONS
     ]
-    bounds += [_slope_bounds(kind, name) for kind in kinds for name in names]
+    bounds += [_slope_bounds(kind, *pair) for kind in kinds for pair in zip(names, spread, strict=True)]
     start = np.r_[[-3] * len(REASONS), [4] * len(REASONS), np.zeros(len(kinds) * len(names))]
     options = {"maxiter": 600, "ftol": 1e-7}
     found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
@@ -98,10 +100,12 @@ def _least_weight(reason):
     return _LEAST_WEIGHT[reason] - 3 + np.log(_EMPHASIS) if reason in _LEAST_WEIGHT else None
 
 
-def _slope_bounds(kind, name):
+def _slope_bounds(kind, name, spread):
     """The signs that common sense requires, whatever a few sets' habits say."""
     if kind == "stated" and name not in _OF_STATED_REASONS:
         return 0, 0
+    if name == "writes_in_a_lookup" and kind != "history":
+        return None, _WRITE_IN_A_LOOKUP * spread
     return 0 if name in _NEVER_LOWERS else None, 0 if name in _NEVER_RAISES else None
 
 

@@ -127,6 +127,8 @@ def need_features(
         reasons["often_used"] = past_use.uses[rows] / (past_use.uses.sum() + 30)
 
     traits, wording, ones = snapshot.traits, evidence.wording, np.ones(len(rows))
+    # "Get me a cab" sounds like a lookup, so the best match has the benefit of the doubt.
+    is_behind = wanted < wanted.max(initial=0)
     conditions = {
         "match": np.log(wanted + 0.001) + 5,
         "already_called": reasons["called"],
@@ -134,7 +136,7 @@ def need_features(
         "finds": traits.finds[rows],
         "reads": traits.reads[rows],
         "writes": traits.writes[rows],
-        "writes_in_a_lookup": traits.writes[rows] & wording.only_looks,
+        "writes_in_a_lookup": traits.changes[rows] & wording.only_looks & is_behind,
         "unasked_removal": traits.removes[rows] & (not wording.removes),
         "needs_no_arguments": traits.required[rows] == 0,
         "companion_of_many": snapshot.companions.demand[rows],

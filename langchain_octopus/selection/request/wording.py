@@ -13,6 +13,9 @@ _LOOKS = re.compile(
     r"|do (?:i|we)|tell me|pull up|look)\b",
     re.IGNORECASE,
 )
+_OBTAINS = re.compile(
+    r"\b(?:get (?:(?:me |us )?an?|rid|back)|check (?:in|out)|what about)\b", re.IGNORECASE
+)
 # After these a verb is a noun, as in "the last commit".
 _NOUN = re.compile(r"\b(?:an?|the|my|our|their|this|that|last|latest) \w+", re.IGNORECASE)
 _VALUE = re.compile(r"""\d|(?<!\w)['"‘“]\w""")
@@ -34,4 +37,6 @@ def describe_wording(intents: Sequence[str], *, is_answer: bool) -> Wording:
 
 
 def _is_lookup(intent: str) -> bool:
+    if _OBTAINS.search(intent):
+        return False
     return bool(_LOOKS.match(intent)) or not READING_VERBS.isdisjoint(terms(intent)[:2])

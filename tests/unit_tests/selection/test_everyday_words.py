@@ -73,12 +73,12 @@ def test_a_question_about_a_file_implies_reading_it():
         (
             "Find the email from Harbor Bikes and pull up their May invoice",
             {"search_messages", "search_invoices"},
-            {"refund_payment", "cancel_subscription", "apply_discount"},
+            {"send_invoice", "create_invoice", "send_message", "refund_payment"},
         ),
         (
             "List the payments",
             {"list_payments"},
-            {"cancel_subscription", "change_subscription", "apply_discount", "send_invoice"},
+            {"refund_payment", "record_payment", "cancel_subscription", "send_invoice"},
         ),
         ("How many vacation days do I have left?", {"get_leave_balance"}, {"post_job_opening"}),
     ],
@@ -86,10 +86,10 @@ def test_a_question_about_a_file_implies_reading_it():
 def test_lookups_lead_and_unsuggested_tools_stay_out(bound, demo, message, lookups, unsuggested):
     assert lookups | unsuggested <= {tool.name for tool in demo.capabilities}
     names = bound(message, index=demo)
-    assert all(name.startswith(("search_", "get_", "list_")) for name in names[: len(lookups)])
+    assert all(name.split("_")[0] in ("search", "get", "list", "read") for name in names[:2])
     assert lookups <= set(names[: 2 * len(lookups) + 1])
     assert not unsuggested & set(names)
-    assert len(names) <= 8 * len(lookups)
+    assert len(names) <= 6 * len(lookups)
 
 
 @pytest.mark.parametrize("message", ["hey, how's it going?", "Good morning! How are you today?"])

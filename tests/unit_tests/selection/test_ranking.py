@@ -22,7 +22,7 @@ def test_a_small_catalog_binds_the_one_tool_and_not_all(bound, embeddings, size,
     tools = [tools[8], *(t for t in tools[::-1][:: 40 // size] if t is not tools[8])][:size]
     records = [record(source, tool.name, tool.description) for tool in tools]
     index = OctopusIndex.from_tools(records, embedding_provider=embeddings)
-    options = {"index": index, "policy": SelectionPolicy(bind_all_under=0)}
+    options = {"index": index, "policy": SelectionPolicy(min_probability=0.05, bind_all_under=0)}
     names = bound("Get me a cab to the station", **options)
     assert "book_taxi" in names
     assert len(names) <= max(2, size // 4)
