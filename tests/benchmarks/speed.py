@@ -1,12 +1,13 @@
 """Time and memory. What is compared takes turns, and no request is asked twice."""
 
 import json
+import random
 import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict
-from itertools import cycle, islice, permutations
+from itertools import cycle, islice, pairwise, permutations
 from statistics import median
 
 import numpy as np
@@ -15,7 +16,7 @@ from langgraph.store.memory import InMemoryStore
 
 from langchain_octopus import DefaultEmbeddings, Experience, OctopusIndex, OctopusToolSelector
 from langchain_octopus.embeddings.base import unit
-from langchain_octopus.evaluation import Case, Turn
+from langchain_octopus.evaluation import Case, Turn, read_runs
 from langchain_octopus.evaluation.node import NodeContestant
 from langchain_octopus.evaluation.protocol import play, tool_call
 from langchain_octopus.experience.record import RAN, Record
@@ -24,6 +25,7 @@ from langchain_octopus.experience.teaching import model_sketch
 from tests.benchmarks import common, peers
 
 REQUESTS, CATALOG, LARGE_CATALOG = "bfcl_live", "catalog_saas_mcp", "catalog_smithery"
+STEPS = "livemcp_runs"
 TURNS = 200
 RECORDS = 10_000
 WARM_UP = ("Load the model", "Index the catalog, then search it")
@@ -33,7 +35,9 @@ def interleave(actions, inputs):
     """The milliseconds of each action on each input."""
     times = defaultdict(list)
     # Every order in turn: whatever follows torch pays for its threads, which go on spinning.
-    for value, order in zip(inputs, cycle(permutations(actions))):
+    orders = list(permutations(actions))
+    random.Random(0).shuffle(orders)
+    for value, order in zip(inputs, cycle(orders)):
         for name in order:
             started = time.perf_counter()
             actions[name](value)
@@ -62,7 +66,15 @@ def full_experience(index):
     return experience
 
 
-def loop_step(index, requests):
+def logged_steps(args):
+    """What a real model wrote beside each call, and the result that it got."""
+    for run in read_runs(args.bench / STEPS / "runs.jsonl"):
+        for reply, result in pairwise(run.messages):
+            if reply.role == "assistant" and reply.content and result.role == "tool":
+                yield reply.content, result.content
+
+
+def loop_step(index, requests, steps):
     """The node after one more call of a bound tool, late in a long conversation."""
     selector = OctopusToolSelector(index)
     node = NodeContestant(selector)
@@ -71,7 +83,10 @@ def loop_step(index, requests):
     turns.append(Turn(user=index.capabilities[0].description, gold=()))
     name = next(iter(play(node, Case(id="long", turns=turns))[-1].binding.tools.values()))
     # Built beforehand, so that only the node is timed.
-    calls = iter([list(tool_call(name, f"loop_{n}")) for n in range(len(requests) + len(WARM_UP))])
+    calls = [list(tool_call(name, f"loop_{n}")) for n in range(len(requests) + len(WARM_UP))]
+    for (reply, result), texts in zip(calls, cycle(steps)):
+        reply.content, result.content = texts
+    calls = iter(calls)
 
     def step(_):
         node.state["messages"] += next(calls)
@@ -100,6 +115,8 @@ def peak_memory(python, index, requests):
 
 
 def report(ms, memory, small, large):
+    times = "{:.2f}x".format
+
     def row(what, first, second, ratio):
         return [
             what,
@@ -115,18 +132,14 @@ def report(ms, memory, small, large):
             "peer",
             lambda r: f"{1 / r:.1f}x faster",
         ),
-        row(
-            f"Tool-loop step after {TURNS} turns, against a new message",
-            "loop",
-            "node",
-            lambda r: f"1/{1 / r:.0f}",
-        ),
-        row(f"{large:,} tools, against {small:,}", "large", "node", "{:.2f}x".format),
-        row(f"{RECORDS:,} records, against none", "experience", "node", "{:.2f}x".format),
+        row(f"A bare call after {TURNS} turns, against a new message", "loop", "node", times),
+        row("The same with a model's words and a result", "wordy loop", "node", times),
+        row(f"{large:,} tools, against {small:,}", "large", "node", times),
+        row(f"{RECORDS:,} records, against none", "experience", "node", times),
     ]
     if "build" in ms:
         what = f"Indexing {small:,} tools, against sentence-transformers"
-        rows.append(row(what, "build", "peer_build", "{:.2f}x".format))
+        rows.append(row(what, "build", "peer_build", times))
     torch = ", with torch imported" if memory["torch_loaded"] else ""
     rows.append([f"Peak memory, {large:,} tools{torch}", f"{memory['peak_mb']:,.0f} MB", "", ""])
     return common.table(["Median", "Measured", "Against", "Ratio"], rows)
@@ -145,15 +158,16 @@ def main():
     requests = list(dict.fromkeys(case.turns[0].user for case in common.cases_of(args, REQUESTS)))
     records, minilm = common.tools_of(args, CATALOG), peers.SentenceTransformersMiniLM()
     # Each has its own model object, so that nothing one remembers can help another.
-    small, looping, learning, large = (
+    small, looping, talking, learning, large = (
         common.kept_index(args, name, DefaultEmbeddings())
-        for name in (CATALOG, CATALOG, CATALOG, LARGE_CATALOG)
+        for name in (*[CATALOG] * 4, LARGE_CATALOG)
     )
     actions = {
         "node": new_message(small),
         "peer": peers.langchain_embedding(records, minilm, k=8),
         "large": new_message(large),
-        "loop": loop_step(looping, requests),
+        "loop": loop_step(looping, requests, [("", "ok")]),
+        "wordy loop": loop_step(talking, requests, list(dict.fromkeys(logged_steps(args)))),
         "experience": new_message(learning, full_experience(learning)),
     }
     interleave(actions, WARM_UP)
