@@ -1,7 +1,7 @@
 """Names the reasons and the features that decided each tool's score."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +12,11 @@ from langchain_octopus.selection.matching import TextMatch, best_intents
 from langchain_octopus.selection.scorer import Scorer
 from langchain_octopus.selection.selection import Match
 
-_OF_A_TEXT = frozenset({"request", "task", "plan", "unsaid_step"})
+_OF_A_TEXT = np.isin(list(REASONS), ["request", "task", "plan", "unsaid_step"])
 _LEADS_TO = ("prerequisite", "companion", "second_companion", "used_together")
 _OF_EXPERIENCE = ("used_together", "often_used")
-_SMALLEST_REASON = 0.1
-_SMALLEST_FEATURE = 0.1
-_FEATURES_NAMED = 4
+_SMALLEST_NAMED = 0.1
+_MOST_NAMED = 4
 
 
 def explain(
@@ -29,68 +28,70 @@ def explain(
     texts: Sequence[TextMatch],
 ) -> list[Match]:
     """A match for each of `columns` of `odds`, credited to the best of this step's `texts`."""
-    totals = odds[:, columns].sum(axis=0)
-    parts = (odds[:, columns] / np.maximum(totals, 1e-30)).T.tolist()
-    conditions = np.array(list(features.conditions.values()))
-    deviations = (conditions[:, columns] - conditions.mean(axis=1, keepdims=True)).T.tolist()
-    by_text = [_Credit(text, features.rows[columns], scorer) for text in texts]
+    rows, odds = features.rows[columns], odds[:, columns]
+    tools = [snapshot.capabilities[row] for row in rows.tolist()]
+    totals, main = odds.sum(axis=0), odds.argmax(axis=0)
+    reasons = _largest(list(REASONS), (odds / np.maximum(totals, 1e-30)).T)
 
-    matches = []
-    for at, (row, total) in enumerate(zip(features.rows[columns].tolist(), totals, strict=True)):
-        capability = snapshot.capabilities[row]
-        reasons = _largest(dict(zip(REASONS, parts[at], strict=True)), _SMALLEST_REASON)
-        main = next(iter(reasons), "any_tool")
-        weights = scorer.conditions[REASONS[main]]
-        named = zip(features.conditions, deviations[at], strict=True)
-        terms = {name: weights.get(name, 0) * deviation for name, deviation in named}
-        origins = (features.needed_by[name][row] for name in reasons if name in _LEADS_TO)
-        match = Match(
-            capability,
-            score=float(total / (1 + total)),
-            experience=sum(reasons.get(name, 0.0) for name in _OF_EXPERIENCE),
-            needed_by=next((snapshot.capabilities[origin].bound_name for origin in origins), None),
-            reasons=reasons,
-        )
-        if by_text:
-            credit = max(by_text, key=lambda c: c.text.chances.get(capability.capability_id, 0))
-            match = credit.apply(match, at)
-            if main in _OF_A_TEXT:
-                del terms["match"]  # spelled out by the features that made it
-                for name, term in credit.terms(capability.capability_id).items():
-                    terms[name] = terms.get(name, 0) + term
-        matches.append(replace(match, features=_largest(terms, _SMALLEST_FEATURE)))
-    return matches
+    # A line for each tool, and a column for each name. A few conditions are match features too.
+    conditions, weights = scorer.condition_weights
+    names = list(dict.fromkeys([*conditions, *scorer.match]))
+    of_match = [names.index(name) for name in scorer.match]
+    values = np.array([features.conditions[name] for name in conditions])
+    terms = np.zeros((len(rows), len(names)))
+    terms[:, : len(conditions)] = weights[main] * _deviations(values)[columns]
+
+    credits = [_Credit(text, rows) for text in texts]
+    fields: list[dict[str, Any]] = []
+    for at, tool in enumerate(tools):
+        key = tool.capability_id
+        credit = max(credits, key=lambda c: c.text.chances.get(key, 0), default=None)
+        fields.append(credit.fields(at) if credit else {"experience": 0.0})
+        if credit and _OF_A_TEXT[main[at]] and key in credit.terms:
+            terms[at, names.index("match")] = 0  # spelled out by the features that made it
+            terms[at, of_match] += credit.terms[key]
+        fields[at]["experience"] += sum(reasons[at].get(name, 0) for name in _OF_EXPERIENCE)
+        if link := next((name for name in reasons[at] if name in _LEADS_TO), None):
+            origin = features.needed_by[link][rows[at]]
+            fields[at]["needed_by"] = snapshot.capabilities[origin].bound_name
+
+    chances, named = (totals / (1 + totals)).tolist(), _largest(names, terms)
+    return [
+        Match(tool, chances[at], reasons=reasons[at], features=named[at], **fields[at])
+        for at, tool in enumerate(tools)
+    ]
 
 
 class _Credit:
     """What one text has to say about some rows."""
 
-    def __init__(self, text: TextMatch, rows: Rows, scorer: Scorer) -> None:
+    def __init__(self, text: TextMatch, rows: Rows) -> None:
         self.text = text
-        self._names = list(scorer.match)
+        self.terms = dict(zip(text.chances, _deviations(text.terms), strict=True))
         self._columns = np.searchsorted(text.comparison.rows, rows)
         self._lines = best_intents(text.comparison, self._columns)
-        self._position = {key: at for at, key in enumerate(text.chances)}
-        self._deviations = text.terms - text.terms.mean(axis=1, keepdims=True)
 
-    def apply(self, match: Match, at: int) -> Match:
+    def fields(self, at: int) -> dict[str, Any]:
         comparison, cell = self.text.comparison, (self._lines[at], self._columns[at])
-        return replace(
-            match,
-            intent=comparison.intents[cell[0]],
-            similarity=float(comparison.similarity[cell]),
-            keyword=float(comparison.keyword[cell]),
-            experience=match.experience + float(comparison.lift[cell]),
-        )
-
-    def terms(self, key: str) -> dict[str, float]:
-        if key not in self._position:
-            return {}
-        deviations = self._deviations[:, self._position[key]].tolist()
-        return dict(zip(self._names, deviations, strict=True))
+        return {
+            "intent": comparison.intents[cell[0]],
+            "similarity": float(comparison.similarity[cell]),
+            "keyword": float(comparison.keyword[cell]),
+            "experience": float(comparison.lift[cell]),
+        }
 
 
-def _largest(values: dict[str, float], smallest: float) -> dict[str, float]:
-    names = [name for name, value in values.items() if abs(value) >= smallest]
-    names.sort(key=lambda name: -abs(values[name]))
-    return {name: round(values[name], 2) for name in names[:_FEATURES_NAMED]}
+def _deviations(values: Vectors) -> Vectors:
+    """For each tool, how its column of `values` differs from the mean of all candidates."""
+    deviations: Vectors = values.T - values.mean(axis=1)
+    return deviations
+
+
+def _largest(names: Sequence[str], values: Any) -> list[dict[str, float]]:
+    """For each line of `values`, the few that are largest either way, by name."""
+    places = np.argsort(-np.abs(values), axis=1, kind="stable")[:, :_MOST_NAMED]
+    largest = np.take_along_axis(values, places, axis=1).astype(float).round(2)
+    return [
+        {names[at]: value for at, value in zip(*line, strict=True) if abs(value) >= _SMALLEST_NAMED}
+        for line in zip(places.tolist(), largest.tolist(), strict=True)
+    ]

@@ -44,7 +44,7 @@ class Scorer(BaseModel, frozen=True):
 
     def odds(self, features: NeedFeatures) -> Vectors:
         """Each reason's part of each tool's odds, with a line for each of `REASONS`."""
-        names, condition_weights = self._condition_weights
+        names, condition_weights = self.condition_weights
         conditions = np.array([features.conditions[name] for name in names])
         strengths = np.array(list(features.reasons.values()))
         weights, powers = self._reason_weights
@@ -54,7 +54,8 @@ class Scorer(BaseModel, frozen=True):
         return odds
 
     @cached_property
-    def _condition_weights(self) -> tuple[list[str], Vectors]:
+    def condition_weights(self) -> tuple[list[str], Vectors]:
+        """The conditions' names, and their weights with a line for each of `REASONS`."""
         names = list(self.conditions["request"])
         kinds = (self.conditions[kind] for kind in REASONS.values())
         return names, np.array([[kind.get(name, 0) for name in names] for kind in kinds])

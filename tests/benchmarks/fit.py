@@ -52,28 +52,27 @@ def _match_samples(episodes):
         yield features, labels, episode.weight, 200 * np.exp(features["share"])
 
 
+def labelled_steps(episode, policy):
+    """For each step that is ranked: its input, its candidates' features, and which were needed."""
+    snapshot, evidence, turn = episode.snapshot, Evidence(), 0
+    for said, needed in episode.steps:
+        turn += said.request is not None
+        called = [snapshot.by_name[n].capability_id for n in said.called if n in snapshot.by_name]
+        ranker = FittedRanker(snapshot, episode.allowed, policy, episode.past_use, evidence, 0)
+        ranker.observe(said, list(dict.fromkeys(called)), turn)
+        found = ranker.features(turn)
+        evidence = ranker.evidence.pruned(turn)
+        if found is not None:
+            yield said, found, _labels(snapshot, found.rows, needed)
+
+
 def _need_samples(episodes, policy):
     for episode in episodes:
-        snapshot, evidence, turn = episode.snapshot, Evidence(), 0
-        for said, needed in episode.steps:
-            turn += said.request is not None
-            called = [snapshot.by_name[n].capability_id for n in said.called if n in snapshot.by_name]
-            ranker = FittedRanker(snapshot, episode.allowed, policy, episode.past_use, evidence, 0)
-            ranker.observe(said, list(dict.fromkeys(called)), turn)
-            found = ranker.features(turn)
-            evidence = ranker.evidence.pruned(turn)
-            if found is None:
-                continue
+        for said, found, labels in labelled_steps(episode, policy):
             features = {f"reason {name}": values for name, values in found.reasons.items()}
             # A long conversation's steps resemble each other, and a request decides the most.
             weight = episode.weight / len(episode.steps) ** 0.7 * (1.5 if said.request else 1)
-            interest = 1.5 * sum(found.reasons.values())
-            yield (
-                features | found.conditions,
-                _labels(snapshot, found.rows, needed),
-                weight,
-                interest,
-            )
+            yield features | found.conditions, labels, weight, 1.5 * sum(found.reasons.values())
 
 
 def _labels(snapshot, rows, needed):

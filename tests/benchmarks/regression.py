@@ -80,7 +80,9 @@ def fit_need(names, strengths, conditions, labels, weights):
     bounds = [(_least_weight(name), None) for name in REASONS] + [
         (4 if name in _LEAST_WEIGHT else 2, 8) for name in REASONS
     ]
-    bounds += [_slope_bounds(kind, *pair) for kind in kinds for pair in zip(names, spread, strict=True)]
+    bounds += [
+        _slope_bounds(kind, *pair) for kind in kinds for pair in zip(names, spread, strict=True)
+    ]
     start = np.r_[[-3] * len(REASONS), [4] * len(REASONS), np.zeros(len(kinds) * len(names))]
     options = {"maxiter": 600, "ftol": 1e-7}
     found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
