@@ -41,11 +41,11 @@ def explain(
     terms = np.zeros((len(rows), len(names)))
     terms[:, : len(conditions)] = weights[main] * _deviations(values)[columns]
 
-    credits = [_Credit(text, rows) for text in texts]
+    by_text = [_Credit(text, rows) for text in texts]
     fields: list[dict[str, Any]] = []
     for at, tool in enumerate(tools):
         key = tool.capability_id
-        credit = max(credits, key=lambda c: c.text.chances.get(key, 0), default=None)
+        credit = max(by_text, key=lambda c: c.text.chances.get(key, 0), default=None)
         fields.append(credit.fields(at) if credit else {"experience": 0.0})
         if credit and _OF_A_TEXT[main[at]] and key in credit.terms:
             terms[at, names.index("match")] = 0  # spelled out by the features that made it

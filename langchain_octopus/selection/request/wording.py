@@ -13,6 +13,10 @@ _LOOKS = re.compile(
     r"|do (?:i|we)|tell me|pull up|look)\b",
     re.IGNORECASE,
 )
+# "Did they pay?" asks for no payment.
+_ABOUT_THE_PAST = re.compile(
+    r"\W*(?:(?:what|which|who|when|where|how)(?: \w+){0,2} )?(?:did|was|were)\b(?! you)", re.I
+)
 _OBTAINS = re.compile(
     r"\b(?:get (?:(?:me |us )?an?|rid|back)|check (?:in|out)|what about)\b", re.IGNORECASE
 )
@@ -24,7 +28,8 @@ _VALUE = re.compile(r"""\d|(?<!\w)['"‘“]\w""")
 def describe_wording(intents: Sequence[str], *, is_answer: bool) -> Wording:
     """The wording of the request that has these `intents`."""
     text = " ".join(intents)
-    verbs = terms(_NOUN.sub("", text))
+    ahead = (intent for intent in intents if not _ABOUT_THE_PAST.match(intent))
+    verbs = terms(_NOUN.sub("", " ".join(ahead)))
     changes = not WRITING_VERBS.isdisjoint(verbs)
     return Wording(
         terms=len(terms(text)),

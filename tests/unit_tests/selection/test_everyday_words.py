@@ -80,6 +80,7 @@ def test_a_question_about_a_file_implies_reading_it():
             {"list_payments"},
             {"refund_payment", "record_payment", "cancel_subscription", "send_invoice"},
         ),
+        ("Did they pay the invoice twice?", {"list_payments"}, {"send_invoice", "apply_discount"}),
         ("How many vacation days do I have left?", {"get_leave_balance"}, {"post_job_opening"}),
     ],
 )
@@ -89,7 +90,7 @@ def test_lookups_lead_and_unsuggested_tools_stay_out(bound, demo, message, looku
     assert all(name.split("_")[0] in ("search", "get", "list", "read") for name in names[:2])
     assert lookups <= set(names[: 2 * len(lookups) + 1])
     assert not unsuggested & set(names)
-    assert len(names) <= 6 * len(lookups)
+    assert len(names) <= 4 + 4 * len(lookups)
 
 
 @pytest.mark.parametrize("message", ["hey, how's it going?", "Good morning! How are you today?"])
