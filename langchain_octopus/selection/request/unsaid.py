@@ -32,9 +32,13 @@ def unsaid_steps(text: str) -> list[str]:
     steps = []
     if bare != text or _SITE.search(bare):
         steps.append(FETCH_URL)
-    for file in _FILE.finditer(bare):
-        verbs = _READS_OR_WRITES.findall(bare[: file.start()].rpartition(". ")[2])
-        steps.append(WRITE_FILE if verbs and not verbs[-1] else READ_FILE)
+    for sentence in bare.split(". "):
+        step, start = READ_FILE, 0
+        for file in _FILE.finditer(sentence):  # the last verb before it decides
+            if verbs := _READS_OR_WRITES.findall(sentence, start, file.start()):
+                step = READ_FILE if verbs[-1] else WRITE_FILE
+            steps.append(step)
+            start = file.start()
     if FOLDER.search(_FILE.sub("", bare)):
         steps.append(LIST_FOLDER)
     if _RELATIVE_DATE.search(bare):

@@ -21,7 +21,7 @@ _OBTAINS = re.compile(
     r"\b(?:get (?:(?:me |us )?an?|rid|back)|check (?:in|out)|what about)\b", re.IGNORECASE
 )
 # After these a verb is a noun, as in "the last commit".
-_NOUN = re.compile(r"\b(?:an?|the|my|our|their|this|that|last|latest) \w+", re.IGNORECASE)
+_NOUN = re.compile(r"\b(?:(?:an?|the|my|our|their|this|that|last|latest) )+\w+", re.IGNORECASE)
 _VALUE = re.compile(r"""\d|(?<!\w)['"‘“]\w""")
 
 

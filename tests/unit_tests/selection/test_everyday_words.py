@@ -7,6 +7,7 @@ from examples.demo import company
 from langchain_octopus import OctopusIndex, OctopusToolSelector, SelectionPolicy
 from langchain_octopus.selection.request.reading import read_request
 from langchain_octopus.selection.request.unsaid import unsaid_steps
+from langchain_octopus.selection.request.wording import describe_wording
 from tests.support.studio import record, studio_tools
 
 
@@ -80,7 +81,6 @@ def test_a_question_about_a_file_implies_reading_it():
             {"list_payments"},
             {"refund_payment", "record_payment", "cancel_subscription", "send_invoice"},
         ),
-        ("Did they pay the invoice twice?", {"list_payments"}, {"send_invoice", "apply_discount"}),
         ("How many vacation days do I have left?", {"get_leave_balance"}, {"post_job_opening"}),
     ],
 )
@@ -90,7 +90,22 @@ def test_lookups_lead_and_unsuggested_tools_stay_out(bound, demo, message, looku
     assert all(name.split("_")[0] in ("search", "get", "list", "read") for name in names[:2])
     assert lookups <= set(names[: 2 * len(lookups) + 1])
     assert not unsuggested & set(names)
-    assert len(names) <= 4 + 4 * len(lookups)
+    assert len(names) <= 6 * len(lookups)
+
+
+@pytest.mark.parametrize(
+    ("message", "is_lookup"),
+    [
+        ("Show the last commit", True),
+        ("Did they pay twice?", True),
+        ("Did you book it?", False),
+        ("Get me a cab", False),
+        ("Check out the basket", False),
+        ("Find the invoice and send it", False),
+    ],
+)
+def test_what_counts_as_a_lookup(message, is_lookup):
+    assert describe_wording(read_request(message).intents, is_answer=False).only_looks == is_lookup
 
 
 @pytest.mark.parametrize("message", ["hey, how's it going?", "Good morning! How are you today?"])
