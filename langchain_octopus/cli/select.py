@@ -25,7 +25,7 @@ from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.experience import Experience
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.selection.engine import Engine
-from langchain_octopus.selection.scope import Scope
+from langchain_octopus.selection.scope import Scope, warn_of_source_names
 from langchain_octopus.selection.selection import Match, Selection
 from langchain_octopus.selection.turn_input import TurnInput
 from langchain_octopus.selection.working_set import WorkingSet
@@ -70,6 +70,7 @@ def select_command(
     index = stored.open_index(index_path, model)
     snapshot, held = index.snapshot(), WorkingSet()
     stored.require_known("source", sources or (), stored.source_ids(snapshot.generation))
+    warn_of_source_names(scope, snapshot.capabilities)
     with Experience(index) if use_experience else nullcontext() as experience:
         engine = Engine(snapshot, policy, scope, experience)
         for text in _messages() if request is None else [request]:

@@ -10,7 +10,7 @@ from langchain_octopus.cli import options, stored
 from langchain_octopus.cli.output import count, note, show_json
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.experience import Experience
-from langchain_octopus.selection.scope import Scope
+from langchain_octopus.selection.scope import Scope, warn_of_source_names
 from langchain_octopus.sessions import Octopus, RedisSessionStore
 from langchain_octopus.sources import source_for_file
 
@@ -76,6 +76,7 @@ def serve_command(
         stored.require_known(
             "source", sources or (), stored.source_ids(index.snapshot().generation)
         )
+        warn_of_source_names(scope, index.capabilities)
         allowed = sum(map(scope.allows, index.capabilities))
         protocol = "mcp" if mcp else "http"
         if as_json:

@@ -10,6 +10,8 @@ from pydantic import BaseModel, Field
 from langchain_octopus.capability import DEFAULT_SOURCE, FIND_TOOLS, Capability
 from langchain_octopus.schema import render
 
+UNAVAILABLE = "Error: that tool is not available."
+
 _LISTED_NAME = re.compile(r"^- ([\w-]+): ", re.MULTILINE)
 _SOURCES_NAMED = 24
 # A source id may be a stranger's text, so only what can be nothing but a name is shown.

@@ -15,7 +15,7 @@ from langchain_core.messages import (
 )
 
 from langchain_octopus.capability import FIND_TOOLS, digest
-from langchain_octopus.graph.find_tools import names_found
+from langchain_octopus.graph.find_tools import UNAVAILABLE, names_found
 from langchain_octopus.graph.tasks import handoff_tasks, is_handoff, todo_tasks
 from langchain_octopus.selection.ranker import MAX_SYSTEM_PROMPT
 from langchain_octopus.selection.request.cleaning import clip
@@ -25,6 +25,8 @@ from langchain_octopus.selection.turn_input import Task, TurnInput
 _REQUESTS_REPLAYED = 3
 _MAX_REQUESTS_JOINED = 4
 _MAX_BRIEFS = 4
+_STOCK_ERRORS = (UNAVAILABLE, "Error invoking tool ")
+"""Ours, and a `ToolNode`'s for wrong arguments. They ask for another try, not for other tools."""
 
 
 class History:
@@ -176,6 +178,8 @@ class _Activity:
             self._found += names_found(message.text)
         elif self._hands_off(name):
             self._briefs += handoff_tasks(call, message.text)
+        elif message.text.startswith(_STOCK_ERRORS):
+            return
         elif not (call and "todos" in call["args"]):  # it only repeats the list
             self._results.append(message.text)
 

@@ -13,7 +13,6 @@ from langchain.agents.middleware import (
     hook_config,
 )
 from langchain.agents.middleware.types import PrivateStateAttr
-from langchain_core.messages import SystemMessage
 from langchain_core.tools import BaseTool
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
@@ -26,7 +25,7 @@ from langchain_octopus.graph.runner import Outcome, ToolRunner
 from langchain_octopus.graph.scoping import ScopeOption
 from langchain_octopus.graph.state import merge_state
 from langchain_octopus.graph.tasks import Query
-from langchain_octopus.graph.toolbox import Toolbox
+from langchain_octopus.graph.toolbox import Toolbox, tool_name
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.selection.policy import SelectionPolicy
 from langchain_octopus.selection.selection import Selection
@@ -126,7 +125,7 @@ class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
         update: dict[str, Any] = {}
         selection = None
         # An agent's system prompt is not in its state, so `before_model` cannot see it.
-        prompt = _own_prompt(request.system_message)
+        prompt = _own_prompt(request)
         if self._toolbox.awaits(request.state, prompt):
             update, selection = self._toolbox.select(
                 request.state, in_graph=False, system_prompt=prompt
@@ -135,10 +134,14 @@ class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
         return request.override(tools=tools), update, selection
 
 
-def _own_prompt(message: SystemMessage | None) -> str:
+def _own_prompt(request: ModelRequest[Any]) -> str:
     """The host's part of a system prompt. Middleware appends its instructions as further blocks."""
-    blocks = message.content_blocks if message else []
-    return next((block["text"] for block in blocks if block["type"] == "text"), "")
+    blocks = request.system_message.content_blocks if request.system_message else []
+    first = next((block["text"] for block in blocks if block["type"] == "text"), "")
+    # Where the host has no prompt, the first block is a middleware's manual: "## `write_todos`".
+    heading = first.lstrip().partition("\n")[0]
+    names = (f"`{tool_name(tool)}`" for tool in request.tools)
+    return "" if heading.startswith("#") and any(name in heading for name in names) else first
 
 
 def _with_update(

@@ -9,6 +9,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
 from langchain_octopus.capability import FIND_TOOLS
+from langchain_octopus.graph.find_tools import UNAVAILABLE
 from langchain_octopus.graph.learning import learning
 from langchain_octopus.graph.return_direct import mark_final
 from langchain_octopus.graph.toolbox import Toolbox
@@ -75,7 +76,7 @@ class ToolRunner:
         """One answer for forbidden, removed and invented tools, so that it reveals nothing."""
         advice = f", or search with {FIND_TOOLS}" if self._toolbox.can_search else ""
         return ToolMessage(
-            f"Error: that tool is not available. Use one of the tools you were given{advice}.",
+            f"{UNAVAILABLE} Use one of the tools you were given{advice}.",
             name=request.tool_call["name"],
             tool_call_id=request.tool_call["id"],
             status="error",

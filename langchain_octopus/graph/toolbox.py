@@ -23,7 +23,7 @@ from langchain_octopus.schema import count_tokens
 from langchain_octopus.selection.engine import Engine
 from langchain_octopus.selection.policy import SelectionPolicy, checked_policy
 from langchain_octopus.selection.ranker import awaits_system_prompt, unread
-from langchain_octopus.selection.scope import Scope
+from langchain_octopus.selection.scope import Scope, warn_of_source_names
 from langchain_octopus.selection.selection import Selection
 from langchain_octopus.selection.working_set import WorkingSet
 from langchain_octopus.sources.python import as_tool
@@ -64,6 +64,8 @@ class Toolbox:
         self._query = checked_query(query)
         self._scope_is_fixed = not callable(scope)
         snapshot = index.snapshot()
+        if isinstance(scope, Scope):
+            warn_of_source_names(scope, snapshot.capabilities)
         self._always = [_id_of(name, snapshot) for name in always_include if isinstance(name, str)]
         catalog, self.own_tools = self.separate(t for t in always_include if not isinstance(t, str))
         self._always += [capability.capability_id for capability in catalog]

@@ -82,8 +82,11 @@ class _Credit:
 
 
 def _deviations(values: Vectors) -> Vectors:
-    """For each tool, how its column of `values` differs from the mean of all candidates."""
-    deviations: Vectors = values.T - values.mean(axis=1)
+    """How each tool's column of `values` differs from the candidates' mean, where it is not 0.
+
+    To name what a tool lacks would mislead: "writes +1.7" of one that does not write.
+    """
+    deviations: Vectors = (values.T - values.mean(axis=1)) * (values.T != 0)
     return deviations
 
 

@@ -1,12 +1,15 @@
 """What one request may use."""
 
-from collections.abc import Collection, Iterable
+import logging
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from langchain_octopus.capability import Capability, digest, url_digest
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.selection.patterns import Excluded, Included
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, repr=False)
@@ -114,6 +117,16 @@ class Scope:
     @cached_property
     def _excluded(self) -> Excluded:
         return Excluded(self.exclude or ())
+
+
+def warn_of_source_names(scope: Scope, capabilities: Sequence[Capability]) -> None:
+    """Warn of a pattern that is a source's id, and so matches none of that source's tools."""
+    patterns = {*(scope.tools or ()), *(scope.exclude or ())}
+    for source in sorted(patterns & {capability.source_id for capability in capabilities}):
+        if not any(map(Excluded([source]).matches, capabilities)):
+            logger.warning(
+                "The pattern %r matches no tool. For that source, write %r.", source, f"{source}/*"
+            )
 
 
 def _sorted(limit: Collection[str] | None) -> list[str] | None:

@@ -20,7 +20,10 @@ from langchain_octopus.index.quarantine import definition
 
 _MAX_FAILURES_IN_A_ROW = 3
 _NO_ENTRY = "the reply had no usable entry for it"
-_NO_ENTRIES = "the reply had no usable JSON; check that the model can write long answers"
+_NO_ENTRIES = (
+    "the reply had no JSON entry under any of the ids asked for; the model may have refused, run "
+    "out of output tokens or ignored the format, so raise its limit or try a stronger one"
+)
 _UNFIT_ID = "not asked, because its id is too long or holds a URL or markup"
 
 

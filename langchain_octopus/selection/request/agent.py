@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from langchain_octopus.selection.request import cleaning
 from langchain_octopus.selection.request.clauses import split_clauses, split_sentences
+from langchain_octopus.selection.request.prohibitions import without_prohibitions
 from langchain_octopus.selection.request.reading import read_request
 
 _PLAN_CHARACTERS = 200
@@ -14,6 +15,10 @@ _ANNOUNCEMENT = re.compile(
     r"| should| must| have to)|let me|let['’]s|next step(?: is to)?|next up|time to"
     r"|(?:next|now|then|after that)(?=[,:]| i\b| we\b| let\b)|^(?:next|now|then|step \d+))\b"
     r"(?! know)[ ,:]*",
+    re.IGNORECASE,
+)
+_DECLINING = re.compile(
+    r"\b(?:i|we)(?: won['’]t| will not| can['’]t| cannot)\b(?!.*\b(?:so|but|instead|first)\b)",
     re.IGNORECASE,
 )
 
@@ -41,14 +46,15 @@ _MANNER = re.compile(
 
 
 def without_manners(system_prompt: str) -> str:
-    """A system prompt without who the agent is and how it should speak, which name no tool."""
-    clauses = split_clauses(_PERSONA.sub("", system_prompt))
+    """A system prompt without who the agent is, how it should speak and what it must not do."""
+    clauses = split_clauses(without_prohibitions(_PERSONA.sub("", system_prompt)))
     return "\n".join(clause for clause in clauses if not _MANNER.search(clause))
 
 
 def read_plan(text: str) -> tuple[str, ...]:
     """The steps that an assistant's message announces, or else those of its last sentence."""
     sentences = split_sentences(cleaning.without_symbol_runs(cleaning.clip(text)))
+    sentences = [sentence for sentence in sentences if not _DECLINING.search(sentence)]
     announced = []
     for sentence in sentences:
         if found := _ANNOUNCEMENT.search(sentence):
@@ -61,7 +67,7 @@ def read_results(results: Sequence[str]) -> tuple[str, ...]:
     """The sentences of the last `results` that say what to do next. The rest is data."""
     instructions = []
     for result in results[-_RESULTS_READ:]:
-        text = _FIELD_END.sub("\n", cleaning.clip(result))
+        text = without_prohibitions(_FIELD_END.sub("\n", cleaning.clip(result)))
         for sentence in split_sentences(text):
             sentence = sentence[:_INSTRUCTION_CHARACTERS]
             if sentence.count(" ") >= 2 and _INSTRUCTION.search(sentence):

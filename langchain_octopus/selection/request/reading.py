@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.selection.request import cleaning
 from langchain_octopus.selection.request.clauses import split_clauses
+from langchain_octopus.selection.request.prohibitions import without_prohibitions
 from langchain_octopus.selection.request.small_talk import accepts, declines, is_small_talk
 from langchain_octopus.selection.request.unsaid import unsaid_steps
 
@@ -32,6 +33,9 @@ def read_request(text: str, analyzer: Analyzer = split_clauses, *, clean: bool =
         return Reading()
     if clean:
         text = cleaning.without_list_markers(cleaning.without_paste(text))
+        # On its own, "don't send me these again" is a request.
+        if not is_small_talk(rest := without_prohibitions(text)):
+            text = rest
     parts = analyzer(text)
     if isinstance(parts, str) or not isinstance(parts, Iterable):
         raise ConfigurationError("An analyzer must return a list of strings, one for each intent.")
@@ -49,8 +53,14 @@ def resolve_answer(message: str, assistant: str) -> tuple[str, str]:
     A bare "yes" makes the assistant's offer the request.
     """
     message, reply = cleaning.clip(message), _ending(assistant)
-    if not reply or declines(message):
+    if not reply:
         return message, ""
+    if declines(message):
+        return without_prohibitions(message), ""
+    if "?" in reply and (rest := without_prohibitions(message)) != message and is_small_talk(rest):
+        message = rest  # "Don't book it" is a refusal too
+        if not accepts(message, reply):
+            return message, ""
     if is_small_talk(message):
         return reply if accepts(message, reply) else message, ""
     opening = message.partition(",")[0]  # as in "yes, to the airport"

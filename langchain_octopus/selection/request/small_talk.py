@@ -51,7 +51,7 @@ _REFUSAL = re.compile(
 )
 _ORDER = re.compile(
     r"\b(?:do (?:it|that|so|your (?:job|task|thing))|go for it|(?:go|carry) on|keep going"
-    r"|continue|begin|get started|why not|of course)\b"
+    r"|continue|begin|get started|^\W*start\W*$|why not|of course)\b"
 )
 _OPENING_YES = re.compile(r"\W*(?:yes|yeah|yep|yup)\b")
 _OPENING = re.compile(r"[^,.!;]*")

@@ -1,4 +1,4 @@
-"""Steps that users leave unsaid: a file must be read or written, and a link fetched."""
+"""Steps that users leave unsaid or half said: a file to read, a link to fetch, a note to make."""
 
 import re
 
@@ -24,6 +24,19 @@ _READS_OR_WRITES = re.compile(
     r")(?:e|es|s|ing)?\b",
     re.IGNORECASE,
 )
+# The content that follows these verbs outweighs them: "Email Tom the hotel booking".
+_OPENING = r"(?:^|[.,;!?\n]|\b(?:and|then|please|you)\b) ?"
+_NO_VERB = r"(?! (?:address|is|was|from|of|with|to|about|file|body|subject|me)\b)"
+_CARRIERS = {
+    step: re.compile(f"{_OPENING}(?:{verb})", re.IGNORECASE)
+    for step, verb in {
+        "send email": rf"e-?mail(?:{_NO_VERB}| me) \w",
+        "send text message": rf"(?:text|sms)(?:{_NO_VERB}| me) \w",
+        "send message": rf"(?:message|dm|notify|tell){_NO_VERB} (?!us\b)\w|let (?!me|us)\w+ know\b",
+        "create reminder": r"remind me (?:to|about|at|in|on)\b",
+        "create note": r"(?:(?:note|jot|write) down|make a note)\b|\Anote that\b",
+    }.items()
+}
 
 
 def unsaid_steps(text: str) -> list[str]:
@@ -43,4 +56,5 @@ def unsaid_steps(text: str) -> list[str]:
         steps.append(LIST_FOLDER)
     if _RELATIVE_DATE.search(bare):
         steps.append(CURRENT_DATE)
+    steps += [step for step, verb in _CARRIERS.items() if verb.search(bare)]
     return list(dict.fromkeys(steps))

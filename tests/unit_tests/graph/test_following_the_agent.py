@@ -95,6 +95,7 @@ async def test_steps_of_a_todo_list_get_their_tools(agent):
     chat = agent(before=[TodoListMiddleware()])
     replies = [together(call(name), todos(done)) for done, name in enumerate(ROUTINE, start=1)]
     await chat.say(OPENING, todos(0), *replies, config=chat.config | LONG)
+    assert len(chat.model.offered[0]) < 15
     assert served(chat.model) >= len(ROUTINE) - 1
 
 
@@ -139,7 +140,7 @@ async def test_a_catalog_tool_that_transfers_is_no_handoff(start, index_of):
     assert "run_payroll" not in chat.model.offered[-1]
 
 
-@pytest.mark.parametrize("message", ["Go", "hi"])
+@pytest.mark.parametrize("message", ["Go", "Start", "hi"])
 async def test_a_short_system_prompt_is_the_task_when_nothing_else_is(agent, message):
     chat = agent(system_prompt="You are the night agent. Read the kiln's temperature and email it.")
     await chat.say(message, call("get_kiln_temperature"))
@@ -165,9 +166,32 @@ async def test_otherwise_the_system_prompt_is_not_read(agent, prompt, message):
     assert "water_plants" not in await agent(system_prompt=prompt).say(message)
 
 
-async def test_a_system_prompt_of_manners_binds_nothing(agent):
-    chat = agent(system_prompt="You are a helpful assistant. Use your tools, and answer briefly.")
+@pytest.mark.parametrize(
+    "rules", ["Use your tools, and answer briefly.", "Never refund payments or unlock the door."]
+)
+async def test_a_system_prompt_of_manners_binds_nothing(agent, rules):
+    chat = agent(system_prompt=f"You are a helpful assistant. {rules}")
     assert await chat.say("hi") == ["find_tools"]
+
+
+async def test_another_middlewares_instructions_are_no_task(agent):
+    assert await agent(before=[TodoListMiddleware()]).say("hi") == ["write_todos", "find_tools"]
+    briefed = agent(before=[TodoListMiddleware()], system_prompt="Water the plants.")
+    assert "water_plants" in await briefed.say("hi")
+
+
+async def test_what_the_agent_will_not_do_is_no_plan(start):
+    chat = start()
+    await chat.say("Book a taxi", saying("I won't refund the payment.", call("get_fare")))
+    assert chat.model.offered[1] == chat.model.offered[0]
+
+
+@pytest.mark.parametrize("mistake", [call("invented"), call("book_taxi", destination=[])])
+async def test_a_stock_error_brings_in_no_tool(start, mistake):
+    chat = start()
+    await chat.say("Book a taxi", mistake)
+    assert chat.results[0].status == "error"
+    assert chat.model.offered[1] == chat.model.offered[0]
 
 
 class WithTask(OctopusState):

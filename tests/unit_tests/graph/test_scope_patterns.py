@@ -139,3 +139,10 @@ def test_patterns_tell_scopes_apart():
     assert Scope(exclude=[]).is_open
     assert Scope(tools=["a", "b"]).fingerprint == Scope(tools=("b", "a")).fingerprint
     assert repr(Scope(tools=["b", "a"], exclude=["c"])).endswith("tools=['a', 'b'], exclude=['c'])")
+
+
+def test_a_sources_id_as_a_pattern_is_warned_of(start, caplog):
+    start(scope=Scope(tools=["taxi/*"], exclude=["*delete*"]))
+    assert not caplog.text
+    start(scope=Scope(exclude=["mail"]))
+    assert "write 'mail/*'" in caplog.text

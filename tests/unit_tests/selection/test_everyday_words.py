@@ -54,6 +54,9 @@ def test_each_line_of_a_list_is_an_intent(bound, message, tools):
         ("Thanks, that will do", False),
         ("No", False),
         ("Don't", False),
+        ("No, don't delete the repository", False),
+        ("Do not delete the repository.", False),
+        ("Yes, but don't email anyone", True),
         ("Yes please", True),
         ("Go ahead", True),
     ],
@@ -62,6 +65,41 @@ def test_only_an_accepted_offer_becomes_the_request(bound, with_repositories, an
     offer = [AIMessage("Booked. Shall I delete the repository?")]
     names = bound("Book a taxi", offer, answer, index=with_repositories)
     assert ("delete_repository" in names) == is_accepted
+
+
+@pytest.mark.parametrize(
+    ("message", "intents"),
+    [
+        ("Don't delete anything, just show me the emails", ["just show me the emails"]),
+        ("Book a taxi but do not send the receipt.", ["Book a taxi ."]),
+        ("Don't forget to water the plants", ["Don't forget to water the plants"]),
+        ("I don't have a ride. Book a taxi", ["I don't have a ride.", "Book a taxi"]),
+        ("Never send me newsletters again", ["Never send me newsletters again"]),
+    ],
+)
+def test_a_prohibition_beside_a_request_is_no_intent(message, intents):
+    assert list(read_request(message).intents) == intents
+
+
+@pytest.mark.parametrize(
+    ("message", "steps"),
+    [
+        ("Email Tom the taxi booking", ["send email"]),
+        ("Can you text Jo that I locked the door?", ["send text message"]),
+        ("Book it and let Ada know", ["send message"]),
+        ("Remind me to book a taxi", ["create reminder"]),
+        ("Note that the kiln is booked", ["create note"]),
+        ("Book a taxi. Note that I have a dog", []),
+        ("Tell me the fare, and let me know the email from Tom", []),
+        ("Ada Lovelace, email address unknown", []),
+    ],
+)
+def test_a_verb_that_carries_content_is_a_step_of_its_own(message, steps):
+    assert unsaid_steps(message) == steps
+
+
+def test_the_content_of_an_email_does_not_hide_the_tool_that_sends_it(bound):
+    assert "send_email" in bound("Email Tom the weather forecast for the city")[:3]
 
 
 def test_a_question_about_a_file_implies_reading_it():

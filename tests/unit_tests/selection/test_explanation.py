@@ -19,6 +19,12 @@ def test_a_match_names_its_reasons_and_features(studio):
     assert found["cancel_ride"]["score"] < taxi["score"] / 4
 
 
+def test_only_what_a_tool_has_is_named(studio):
+    found = matches(studio, "Where is my package?", k=40)
+    assert "writes_in_a_lookup" not in found["track_parcel"]["features"]
+    assert found["schedule_pickup"]["features"]["writes_in_a_lookup"] < 0
+
+
 def test_a_companion_comes_along_and_says_why(embeddings):
     hints = {"book_taxi": {"needs": ["unlock_door"]}}
     index = OctopusIndex.from_tools(studio_tools(), embedding_provider=embeddings, hints=hints)
