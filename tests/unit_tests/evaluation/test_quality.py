@@ -7,10 +7,12 @@ import pytest
 from langchain_octopus import OctopusIndex
 from langchain_octopus.evaluation import evaluate, evaluate_runs, read_tools
 
-MIN_COMPLETE = 0.6
-MAX_BOUND = 12
-MIN_CLEAN = 0.05
-MAX_OFFERED = 18
+# Just short of today's figures, since int8 vectors differ a little between processors.
+MIN_COMPLETE = 0.69
+MAX_BOUND = 10
+MIN_CLEAN = 0.33
+MAX_OFFERED = 17.5
+MAX_SEARCHES = 1.15
 
 FOLDER = Path(__file__).parents[2] / "fixtures" / "evaluation"
 
@@ -33,3 +35,4 @@ def test_agent_runs_get_their_tools_among_few_others(agency):
 
     assert report.clean >= MIN_CLEAN, report.misses
     assert report.offered <= MAX_OFFERED
+    assert report.searches <= MAX_SEARCHES
