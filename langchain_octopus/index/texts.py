@@ -40,7 +40,7 @@ def _choices(capability: Capability) -> str:
     return " ".join(value for value in values if isinstance(value, str))
 
 
-def source_words(capability: Capability) -> str:
+def _source_words(capability: Capability) -> str:
     return "" if capability.source_id == DEFAULT_SOURCE else words(capability.source_id)
 
 
@@ -61,7 +61,7 @@ def weighted_texts(capabilities: Sequence[Capability]) -> list[WeightedTexts]:
         name = words(capability.name) or capability.name
         full = f"{name}: {' '.join(telling)} {_parameter_text(capability)}"
         texts.append(
-            ((f"{source_words(capability)} {name}".strip(), 0.4), (full[:_MAX_CHARACTERS], 1.0))
+            ((f"{_source_words(capability)} {name}".strip(), 0.4), (full[:_MAX_CHARACTERS], 1.0))
         )
     return texts
 
@@ -70,7 +70,7 @@ def keywords(capability: Capability, examples: Sequence[str]) -> list[str]:
     """The capability's terms, each as often as its field weighs."""
     return (
         4 * terms(capability.name)
-        + 2 * terms(f"{source_words(capability)} {capability.description}")
+        + 2 * terms(f"{_source_words(capability)} {capability.description}")
         + terms(f"{_parameter_text(capability)} {_choices(capability)}")
         + terms(" ".join(examples))
     )

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from langchain_octopus.capability import Capability
-from langchain_octopus.index.texts import source_words
 from langchain_octopus.search.coverage import CoverageIndex
 from langchain_octopus.search.terms import STOP_WORDS, terms, words
 
@@ -36,21 +35,20 @@ class Traits:
             for name in names
         ]
         read_only = np.array([capability.read_only for capability in capabilities], dtype=bool)
-        self.verbs = np.array(verbs, dtype=str)
-        self.finds = np.isin(self.verbs, list(FINDING_VERBS))
-        self.reads = np.isin(self.verbs, list(READING_VERBS)) | read_only
-        self.writes = np.isin(self.verbs, list(WRITING_VERBS)) & ~read_only
+        first_verbs = np.array(verbs, dtype=str)
+        self.finds = np.isin(first_verbs, list(FINDING_VERBS))
+        self.reads = np.isin(first_verbs, list(READING_VERBS)) | read_only
+        self.writes = np.isin(first_verbs, list(WRITING_VERBS)) & ~read_only
         admits = [(c.annotations or {}).get("readOnlyHint") is False for c in capabilities]
         self.changes = self.writes | (np.array(admits, dtype=bool) & ~self.reads)
         """Whether it writes by its name, or by its own annotation."""
-        self.removes = np.isin(self.verbs, list(REMOVING_VERBS)) & ~read_only
+        self.removes = np.isin(first_verbs, list(REMOVING_VERBS)) & ~read_only
         self.required = np.array([len(c.input_schema.get("required", ())) for c in capabilities])
         self.name_lengths = np.array([len(name) for name in names])
         self.names = CoverageIndex(names)
         self.subjects = CoverageIndex(
             [[t for t in name if t != verb] for name, verb in zip(names, verbs, strict=True)]
         )
-        self.sources = CoverageIndex([terms(source_words(c)) for c in capabilities])
         self._spelled_out = _initials(capability.name for capability in capabilities)
 
     def spell_out(self, text: str) -> list[str]:
