@@ -8,26 +8,35 @@ from langchain_core.runnables.config import (
     get_callback_manager_for_config,
 )
 
+from langchain_octopus.graph.offer import Offer
 from langchain_octopus.graph.scoping import graph_runtime
 from langchain_octopus.selection.selection import Selection
 
 EVENT = "octopus_selection"
+LOADING_EVENT = "octopus_loading"
+
+Event = dict[str, Any]
 
 
-def announce(selection: Selection | None, config: RunnableConfig | None = None) -> None:
-    if selection is not None:
+def selection_event(selection: Selection, offer: Offer) -> Event:
+    return {"type": EVENT, **selection.to_dict(), "loading": offer.way, "shadowed": offer.shadowed}
+
+
+def announce(event: Event | None, config: RunnableConfig | None = None) -> None:
+    if event is not None:
+        stream(event)
         manager = get_callback_manager_for_config(ensure_config(config))
-        manager.on_custom_event(EVENT, _streamed(selection), run_id=manager.parent_run_id)
+        manager.on_custom_event(event["type"], event, run_id=manager.parent_run_id)
 
 
-async def aannounce(selection: Selection | None, config: RunnableConfig | None = None) -> None:
-    if selection is not None:
+async def aannounce(event: Event | None, config: RunnableConfig | None = None) -> None:
+    if event is not None:
+        stream(event)
         manager = get_async_callback_manager_for_config(ensure_config(config))
-        await manager.on_custom_event(EVENT, _streamed(selection), run_id=manager.parent_run_id)
+        await manager.on_custom_event(event["type"], event, run_id=manager.parent_run_id)
 
 
-def _streamed(selection: Selection) -> dict[str, Any]:
-    event = {"type": EVENT, **selection.to_dict()}
+def stream(event: Event) -> None:
+    """Write to the stream of the graph that is running, if one is."""
     if runtime := graph_runtime():
         runtime.stream_writer(event)
-    return event

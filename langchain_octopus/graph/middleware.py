@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NotRequired, cast
 
 from langchain.agents.middleware import (
     AgentMiddleware,
@@ -13,22 +13,26 @@ from langchain.agents.middleware import (
     hook_config,
 )
 from langchain.agents.middleware.types import PrivateStateAttr
+from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from langchain_octopus.experience import Experience
-from langchain_octopus.graph.events import aannounce, announce
+from langchain_octopus.graph.events import Event, aannounce, announce, selection_event
+from langchain_octopus.graph.loading.choice import Loading, way_for
+from langchain_octopus.graph.loading.wrappers import ModelProxy
+from langchain_octopus.graph.names import tool_name
+from langchain_octopus.graph.offer import make_offer
 from langchain_octopus.graph.return_direct import ends_turn
 from langchain_octopus.graph.runner import Outcome, ToolRunner
 from langchain_octopus.graph.scoping import ScopeOption
-from langchain_octopus.graph.state import merge_state
+from langchain_octopus.graph.state import merge_state, read_state
 from langchain_octopus.graph.tasks import Query
-from langchain_octopus.graph.toolbox import Toolbox, tool_name
+from langchain_octopus.graph.toolbox import Toolbox
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.selection.policy import SelectionPolicy
-from langchain_octopus.selection.selection import Selection
 
 
 class OctopusAgentState(AgentState[Any]):
@@ -40,8 +44,8 @@ class OctopusAgentState(AgentState[Any]):
 class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
     """Binds the index's tools as the conversation needs them, and leaves other tools alone.
 
-    It takes the options of `OctopusToolSelector`. List it last, so that it sees the
-    `tool_choice` and the tool calls that other middleware sets.
+    It takes the options of `OctopusToolSelector`. List it after other middleware, so that it sees
+    their model, `tool_choice` and tool calls, but before middleware for prompt caching.
 
     Example:
         ```python
@@ -61,6 +65,7 @@ class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
         experience: Experience | None = None,
         find_tools: bool = True,
         query: Query | None = None,
+        loading: Loading = "auto",
     ) -> None:
         self._toolbox = Toolbox(
             index,
@@ -70,39 +75,41 @@ class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
             experience=experience,
             find_tools=find_tools,
             query=query,
+            loading=loading,
         )
         self._runner = ToolRunner(self._toolbox)
         self.tools = [tool for tool in self._toolbox.own_tools if isinstance(tool, BaseTool)]
 
     @hook_config(can_jump_to=["end"])
-    def before_model(self, state: OctopusAgentState, runtime: Runtime[Any]) -> dict[str, Any]:
-        update, selection = self._select(state)
-        announce(selection)
-        return update
+    def before_model(
+        self, state: OctopusAgentState, runtime: Runtime[Any]
+    ) -> dict[str, Any] | None:
+        # These raise here, where middleware that retries a model call cannot swallow it.
+        read_state(state, required=False)
+        self._toolbox.scope()
+        return {"jump_to": "end"} if ends_turn(state["messages"]) else None
 
     @hook_config(can_jump_to=["end"])
     async def abefore_model(
         self, state: OctopusAgentState, runtime: Runtime[Any]
-    ) -> dict[str, Any]:
-        update, selection = await asyncio.to_thread(self._select, state)
-        await aannounce(selection)
-        return update
+    ) -> dict[str, Any] | None:
+        return await asyncio.to_thread(self.before_model, state, runtime)
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
-    ) -> ModelResponse[Any] | ExtendedModelResponse[Any]:
-        bound, update, selection = self._bind(request)
-        announce(selection)
-        return _with_update(handler(bound), update)
+    ) -> ExtendedModelResponse[Any]:
+        loaded, update, event = self._load(request)
+        announce(event)
+        return ExtendedModelResponse(handler(loaded), Command(update=update))
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
-    ) -> ModelResponse[Any] | ExtendedModelResponse[Any]:
-        bound, update, selection = await asyncio.to_thread(self._bind, request)
-        await aannounce(selection)
-        return _with_update(await handler(bound), update)
+    ) -> ExtendedModelResponse[Any]:
+        loaded, update, event = await asyncio.to_thread(self._load, request)
+        await aannounce(event)
+        return ExtendedModelResponse(await handler(loaded), Command(update=update))
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Outcome]
@@ -114,24 +121,21 @@ class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
     ) -> Outcome:
         return await self._runner.arun(request, handler)
 
-    def _select(self, state: OctopusAgentState) -> tuple[dict[str, Any], Selection | None]:
-        update, selection = self._toolbox.select(state, in_graph=False)
-        return update | {"jump_to": "end"} if ends_turn(state["messages"]) else update, selection
-
-    def _bind(
+    def _load(
         self, request: ModelRequest[Any]
-    ) -> tuple[ModelRequest[Any], dict[str, Any], Selection | None]:
-        """`request` with its tools, and what reading the system prompt changed, if it was read."""
-        update: dict[str, Any] = {}
-        selection = None
-        # An agent's system prompt is not in its state, so `before_model` cannot see it.
-        prompt = _own_prompt(request)
-        if self._toolbox.awaits(request.state, prompt):
-            update, selection = self._toolbox.select(
-                request.state, in_graph=False, system_prompt=prompt
-            )
-        tools = self._toolbox.tools({**request.state, **update}, request.tools, request.tool_choice)
-        return request.override(tools=tools), update, selection
+    ) -> tuple[ModelRequest[Any], dict[str, Any], Event | None]:
+        """`request` with its tools, the update to the state, and what to announce."""
+        toolbox = self._toolbox
+        way = way_for(toolbox.loading, request.model)
+        update, selection = toolbox.select(
+            request.state, way, in_graph=False, system_prompt=_own_prompt(request)
+        )
+        offer = make_offer(toolbox, update, way, request.tools, request.tool_choice)
+        loaded = request.override(tools=offer.tools)
+        if offer.additions or way == "dispatch":
+            proxy = ModelProxy(request.model, offer.bind)
+            loaded = loaded.override(model=cast("BaseChatModel", proxy))
+        return loaded, update, selection_event(selection, offer) if selection else None
 
 
 def _own_prompt(request: ModelRequest[Any]) -> str:
@@ -142,9 +146,3 @@ def _own_prompt(request: ModelRequest[Any]) -> str:
     heading = first.lstrip().partition("\n")[0]
     names = (f"`{tool_name(tool)}`" for tool in request.tools)
     return "" if heading.startswith("#") and any(name in heading for name in names) else first
-
-
-def _with_update(
-    response: ModelResponse[Any], update: dict[str, Any]
-) -> ModelResponse[Any] | ExtendedModelResponse[Any]:
-    return ExtendedModelResponse(response, Command(update=update)) if update else response

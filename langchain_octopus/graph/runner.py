@@ -11,6 +11,7 @@ from langgraph.types import Command
 from langchain_octopus.capability import FIND_TOOLS
 from langchain_octopus.graph.find_tools import UNAVAILABLE
 from langchain_octopus.graph.learning import learning
+from langchain_octopus.graph.loading.dispatch import MALFORMED, USE_TOOL, explain_faults, meant_call
 from langchain_octopus.graph.return_direct import mark_final
 from langchain_octopus.graph.toolbox import Toolbox
 
@@ -26,8 +27,8 @@ class ToolRunner:
     def run(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Outcome]
     ) -> Outcome:
-        if (resolved := self._resolve(request)) is None:
-            return self._refusal(request)
+        if isinstance(resolved := self._check(request), ToolMessage):
+            return resolved
         with learning(self._toolbox, *resolved) as note:
             note(outcome := handler(resolved[0]))
         return self._finish(resolved[0], outcome)
@@ -35,11 +36,37 @@ class ToolRunner:
     async def arun(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Outcome]]
     ) -> Outcome:
-        if (resolved := await asyncio.to_thread(self._resolve, request)) is None:
-            return self._refusal(request)
+        if isinstance(resolved := await asyncio.to_thread(self._check, request), ToolMessage):
+            return resolved
         with learning(self._toolbox, *resolved) as note:
             note(outcome := await handler(resolved[0]))
         return self._finish(resolved[0], outcome)
+
+    def _check(self, request: ToolCallRequest) -> tuple[ToolCallRequest, str | None] | ToolMessage:
+        """What `_resolve` gives, or the error that the model gets."""
+        is_dispatch = self._toolbox.loading == "dispatch"
+        if is_dispatch and request.tool_call["name"] == USE_TOOL:
+            return self._explain_dispatch(request)
+        if (resolved := self._resolve(request)) is None:
+            return self._refusal(request)
+        # Under dispatch no provider has held the model to the schema.
+        if is_dispatch and (faults := self._faults(resolved[0])):
+            return _error(request, faults)
+        return resolved
+
+    def _explain_dispatch(self, request: ToolCallRequest) -> ToolMessage:
+        """A call of `use_tool` that gets here was not unwrapped, so nobody has approved it."""
+        if (meant := meant_call(request.tool_call)) is None:
+            return _error(request, MALFORMED)
+        resolved = self._resolve(request.override(tool_call=meant))
+        if resolved is None or resolved[0].tool is None:
+            return self._refusal(request)
+        advice = f"Error: {meant['name']} did not run. Call it again, directly if you can."
+        return _error(request, self._faults(resolved[0]) or advice)
+
+    def _faults(self, request: ToolCallRequest) -> str | None:
+        capability = self._toolbox.capability_of(request.tool)
+        return explain_faults(capability, request.tool_call["args"]) if capability else None
 
     def _resolve(self, request: ToolCallRequest) -> tuple[ToolCallRequest, str | None] | None:
         """`request` with the tool that serves it, and its tenant; or `None` if it may not run."""
@@ -75,9 +102,9 @@ class ToolRunner:
     def _refusal(self, request: ToolCallRequest) -> ToolMessage:
         """One answer for forbidden, removed and invented tools, so that it reveals nothing."""
         advice = f", or search with {FIND_TOOLS}" if self._toolbox.can_search else ""
-        return ToolMessage(
-            f"{UNAVAILABLE} Use one of the tools you were given{advice}.",
-            name=request.tool_call["name"],
-            tool_call_id=request.tool_call["id"],
-            status="error",
-        )
+        return _error(request, f"{UNAVAILABLE} Use one of the tools you were given{advice}.")
+
+
+def _error(request: ToolCallRequest, text: str) -> ToolMessage:
+    call = request.tool_call
+    return ToolMessage(text, name=call["name"], tool_call_id=call["id"], status="error")

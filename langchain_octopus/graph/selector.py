@@ -6,12 +6,26 @@ from typing import Any
 
 from langchain_core.language_models import LanguageModelInput
 from langchain_core.messages import AIMessage
-from langchain_core.runnables import Runnable, RunnableBinding, RunnableConfig
+from langchain_core.runnables import (
+    Runnable,
+    RunnableBinding,
+    RunnableConfig,
+    RunnableWithFallbacks,
+)
 from langchain_core.tools import BaseTool
 from langgraph.prebuilt import ToolNode
 
 from langchain_octopus.experience import Experience
-from langchain_octopus.graph.events import aannounce, announce
+from langchain_octopus.graph.events import (
+    LOADING_EVENT,
+    Event,
+    aannounce,
+    announce,
+    selection_event,
+    stream,
+)
+from langchain_octopus.graph.loading.choice import Loading, way_for
+from langchain_octopus.graph.offer import Offer, make_offer
 from langchain_octopus.graph.runner import ToolRunner
 from langchain_octopus.graph.scoping import ScopeOption, graph_runtime
 from langchain_octopus.graph.tasks import Query
@@ -33,6 +47,10 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
         find_tools: Whether to bind a small tool by which the model asks for more.
         query: A function of the state that gives more text to rank, such as a task kept in a
             key of your own. It returns a string, a list of strings or `None`.
+        loading: How tools reach the model. `"inline"` adds them through the provider's own
+            message blocks, `"rebind"` changes the tools array, and `"dispatch"` describes them in
+            text and runs them through one tool. `"auto"` is inline where the model supports it,
+            and else rebind.
 
     Example:
         ```python
@@ -56,6 +74,7 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
         experience: Experience | None = None,
         find_tools: bool = True,
         query: Query | None = None,
+        loading: Loading = "auto",
     ) -> None:
         self._toolbox = Toolbox(
             index,
@@ -65,6 +84,7 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
             experience=experience,
             find_tools=find_tools,
             query=query,
+            loading=loading,
         )
 
     def invoke(
@@ -73,8 +93,8 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
         config: RunnableConfig | None = None,
         **kwargs: Any,
     ) -> dict[str, Any]:
-        update, selection = self._toolbox.select(input, in_graph=graph_runtime() is not None)
-        announce(selection, config)
+        update, event = self._select(input)
+        announce(event, config)
         return update
 
     async def ainvoke(
@@ -83,15 +103,16 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
         config: RunnableConfig | None = None,
         **kwargs: Any,
     ) -> dict[str, Any]:
-        update, selection = await asyncio.to_thread(
-            self._toolbox.select, input, in_graph=graph_runtime() is not None
-        )
-        await aannounce(selection, config)
+        update, event = await asyncio.to_thread(self._select, input)
+        await aannounce(event, config)
         return update
 
     def active_tools(self, state: Any) -> list[BaseTool]:
-        """The tools that `bind` binds for `state`, in that order."""
-        return [tool for tool in self._toolbox.tools(state) if isinstance(tool, BaseTool)]
+        """The tools that `bind` binds for `state`, in that order.
+
+        Under `loading="auto"`, a model that loads inline also keeps seeing earlier ones.
+        """
+        return [tool for tool in self._offer(state).tools if isinstance(tool, BaseTool)]
 
     def bind(  # type: ignore[override]
         self, model: Any, state: Any, *, tools: Sequence[Any] = (), **options: Any
@@ -103,12 +124,25 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
             state: The graph's state.
             tools: Tools of your own to bind as well, providers' dicts included.
             **options: For `bind_tools`. A catalog tool that `tool_choice` names is bound too.
+
+        Raises:
+            ConfigurationError: If `state` lacks our key, or `model` cannot load inline as asked.
         """
+        loading = self._toolbox.loading
+        if isinstance(model, RunnableWithFallbacks) and loading != "rebind":
+            # Each of them may be another provider's.
+            first, *others = (self.bind(m, state, tools=tools, **options) for m in model.runnables)
+            return model.model_copy(update={"runnable": first, "fallbacks": others})
+
+        way = way_for(loading, model)
         earlier = model.kwargs if isinstance(model, RunnableBinding) else {}
         choice = options.get("tool_choice", earlier.get("tool_choice"))
+        offer = make_offer(self._toolbox, state, way, [*earlier.get("tools", ()), *tools], choice)
+        if loading == "auto" and way == "inline":
+            stream({"type": LOADING_EVENT, "loading": way})
         bound: Runnable[LanguageModelInput, AIMessage] = model
-        if all_tools := self._toolbox.tools(state, [*earlier.get("tools", ()), *tools], choice):
-            bound = model.bind_tools(all_tools, **options)  # providers refuse an empty list
+        if offer.tools:  # providers refuse an empty list
+            bound = offer.bind(model, offer.tools, **options)
             if isinstance(model, RunnableBinding) and isinstance(bound, RunnableBinding):
                 # `bind_tools` starts again from the bare model.
                 bound = bound.bind(**{**earlier, **bound.kwargs}).with_config(model.config)
@@ -132,3 +166,15 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
             t for t in map(bindable, (*self._toolbox.own_tools, *tools)) if isinstance(t, BaseTool)
         ]
         return ToolNode(own, wrap_tool_call=runner.run, awrap_tool_call=runner.arun, **options)
+
+    def _select(self, state: Any) -> tuple[dict[str, Any], Event | None]:
+        toolbox = self._toolbox
+        update, selection = toolbox.select(
+            state, toolbox.loading, in_graph=graph_runtime() is not None
+        )
+        return update, selection_event(selection, self._offer(update)) if selection else None
+
+    def _offer(self, state: Any) -> Offer:
+        """The offer to a model of which nothing is known."""
+        loading = self._toolbox.loading
+        return make_offer(self._toolbox, state, "rebind" if loading == "auto" else loading)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from langgraph.graph import MessagesState
 
 from langchain_octopus.errors import ConfigurationError, FormatVersionError
+from langchain_octopus.graph.loading.ledger import Ledger
 from langchain_octopus.selection.working_set import WorkingSet
 
 KEY = "octopus"
@@ -26,7 +27,9 @@ def merge_state(old: dict[str, Any] | None, new: dict[str, Any] | None) -> dict[
         return new
     joined = WorkingSet.from_json(old).joined(WorkingSet.from_json(new))
     hidden = [key for key in old.get("hidden", ()) if key in new.get("hidden", ())]
-    return old | joined.to_json() | {"hidden": hidden, "steps": steps}
+    merged = old | joined.to_json() | {"hidden": hidden, "steps": steps}
+    ledger = Ledger.from_json(old.get("ledger")).joined(Ledger.from_json(new.get("ledger")))
+    return merged | {"ledger": ledger.to_json()} if ledger.entries else merged
 
 
 class OctopusState(MessagesState):

@@ -1,11 +1,12 @@
-"""What the node and the middleware share: selecting, and the list of tools to bind."""
+"""What the node and the middleware share: an index, a host's options, and selecting with them."""
 
-import asyncio
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
+from langchain_core.messages import convert_to_messages
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_function
 
@@ -14,7 +15,11 @@ from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.experience.experience import Experience, checked_experience
 from langchain_octopus.graph.find_tools import list_sources, make_find_tools
 from langchain_octopus.graph.history import History
-from langchain_octopus.graph.scoping import ScopeOption, graph_runtime, scope_resolver
+from langchain_octopus.graph.loading.choice import Loading, checked_loading
+from langchain_octopus.graph.loading.dispatch import DISPATCHER
+from langchain_octopus.graph.loading.ledger import Ledger, Limits
+from langchain_octopus.graph.loading.rebind import cached_tokens
+from langchain_octopus.graph.scoping import ScopeOption, scope_resolver
 from langchain_octopus.graph.state import KEY, STATE_VERSION, field, read_state
 from langchain_octopus.graph.tasks import Query, checked_query, query_tasks, todo_tasks
 from langchain_octopus.index import OctopusIndex
@@ -27,6 +32,8 @@ from langchain_octopus.selection.scope import Scope, warn_of_source_names
 from langchain_octopus.selection.selection import Selection
 from langchain_octopus.selection.working_set import WorkingSet
 from langchain_octopus.sources.python import as_tool
+
+logger = logging.getLogger(__name__)
 
 AnyTool = BaseTool | dict[str, Any]
 
@@ -46,6 +53,7 @@ class Toolbox:
         experience: Experience | None,
         find_tools: bool,
         query: Query | None,
+        loading: Loading,
     ) -> None:
         if not isinstance(index, OctopusIndex):
             raise ConfigurationError(
@@ -62,26 +70,31 @@ class Toolbox:
         self.find_tools = lru_cache(maxsize=128)(partial(make_find_tools, self._search))
         """The search tool whose description lists these sources."""
         self._query = checked_query(query)
-        self._scope_is_fixed = not callable(scope)
+        self.loading = checked_loading(loading)
+        self.scope_is_fixed = not callable(scope)
+        self._reported: set[str] = set()
         snapshot = index.snapshot()
         if isinstance(scope, Scope):
             warn_of_source_names(scope, snapshot.capabilities)
-        self._always = [_id_of(name, snapshot) for name in always_include if isinstance(name, str)]
+        self.always = [_id_of(name, snapshot) for name in always_include if isinstance(name, str)]
         catalog, self.own_tools = self.separate(t for t in always_include if not isinstance(t, str))
-        self._always += [capability.capability_id for capability in catalog]
-        self._own_tokens = _tokens(self.own_tools) if self.policy.max_tokens else 0
+        self.always += [capability.capability_id for capability in catalog]
+        fixed = [*self.own_tools, DISPATCHER] if loading == "dispatch" else self.own_tools
+        self._own_tokens = _tokens(fixed) if self.policy.max_tokens else 0
 
     def select(
-        self, state: Any, *, in_graph: bool, system_prompt: str = ""
+        self, state: Any, loading: Loading, *, in_graph: bool, system_prompt: str = ""
     ) -> tuple[dict[str, Any], Selection | None]:
         """The update to `state`, and the selection if there is one worth announcing.
 
+        `loading` is "auto" where the model is not known yet, and the update then serves any.
         `system_prompt` is for an agent that keeps its own outside the messages.
         """
         ours = read_state(state, required=in_graph)
         messages = field(state, "messages")
         if isinstance(messages, str) or not isinstance(messages, Sequence):
             raise ConfigurationError('The selector needs a state with a "messages" list.')
+        messages = convert_to_messages(messages)
         history = History(messages, self.index.snapshot(refresh=False).by_name)
         before, scope = WorkingSet.from_json(ours), self.scope()
         marks = ours.get("seen"), ours.get("request")
@@ -102,19 +115,31 @@ class Toolbox:
             if not unread(evidence, tasks) and not awaits_system_prompt(evidence, system_prompt):
                 return {KEY: ours}, None
 
-        barred = [key for key in self._always if not _allowed(snapshot, scope, key)]
-        always = [key for key in self._always if key not in barred]
+        barred = [key for key in self.always if not is_allowed(snapshot, scope, key)]
+        always = [key for key in self.always if key not in barred]
         sources = ours.get("sources") if ours.get("view") == view else None
         if sources is None:
-            sources = _sources(snapshot, scope)
+            sources = sources_in(snapshot, scope)
         reserved = self._own_tokens + sum(snapshot.tokens(key, False) for key in always)
         if self.can_search and self.policy.max_tokens:
             reserved += _tokens([self.find_tools(sources)])
         engine = Engine(snapshot, self.policy, scope, self.experience)
         whole = engine.small_scope(reserved, always)
-        selection, after = engine.decide(said, before, reserved_tokens=reserved, whole=whole)
-        bound = {capability.capability_id for capability in selection.bound}
-        for key in {*bound, *always}:
+        # Under a token limit an addition pushes an older one out, which discards the cache too.
+        only_adds = loading in ("inline", "dispatch") and not self.policy.max_tokens
+        at_stake = 0 if only_adds else cached_tokens(messages, system_prompt)
+        selection, after = engine.decide(
+            said, before, reserved_tokens=reserved, whole=whole, cached_tokens=at_stake
+        )
+        bound = {c.capability_id: c.capability_id in after.compact for c in selection.bound}
+        ledger = Ledger.from_json(ours.get("ledger"))
+        if loading != "rebind":
+            allows = partial(is_allowed, snapshot, scope)
+            limits = Limits(snapshot, allows, self.policy.max_active, engine.budget(reserved))
+            ledger = ledger.extended(
+                messages, bound, selection.passed_over, limits, is_whole=bool(whole)
+            )
+        for key in snapshot.by_id.keys() & {*bound, *always, *(e.key for e in ledger.entries)}:
             self.index.descriptor(snapshot.by_id[key])  # here, since `bind` may run on the loop
         steps = ours.get("steps", []) if after.turn == before.turn else []
         stored = after.to_json()
@@ -128,50 +153,22 @@ class Toolbox:
             "sources": sources,
             **stored,
         }
+        if ledger.entries:
+            update["ledger"] = ledger.to_json()
         is_news = request is not None or after.held != before.held or ours.get("view") != view
         return {KEY: update}, selection if is_news else None
 
-    def awaits(self, state: Any, system_prompt: str) -> bool:
-        """Whether `select` would read `system_prompt`."""
-        if not system_prompt:
-            return False
-        evidence = WorkingSet.from_json(read_state(state, required=False)).evidence
-        return awaits_system_prompt(evidence, system_prompt)
-
-    def tools(self, state: Any, own: Iterable[Any] = (), tool_choice: Any = None) -> list[AnyTool]:
-        """The tools to bind: the host's `own`, then the catalog's, then `find_tools`."""
-        ours = read_state(state, required=True)
-        snapshot = self.index.snapshot(refresh=False)
-        if ours and not ours.get("view", "").startswith(snapshot.fingerprint):
-            # The worker that selected may have had a newer one. Looking for it reads the store.
-            snapshot = self.index.snapshot(refresh=not _on_event_loop())
-        # Outside a run a scope function cannot be asked, and the state says what it last hid.
-        asked = self._scope_is_fixed or graph_runtime() is not None
-        scope = self.scope() if asked else Scope(sources=None if ours else [])
-        hidden = () if asked else ours.get("hidden", ())
-
-        def visible(keys: Iterable[str]) -> list[str]:
-            return [key for key in keys if key not in hidden and _allowed(snapshot, scope, key)]
-
-        keys = visible(self._always) + visible(ours.get("held", ()))[: self.policy.max_active]
-        if asked and (forced := snapshot.by_name.get(tool_name(tool_choice) or "")):
-            keys += visible([forced.capability_id])
-
-        compact = ours.get("compact", ())
-        candidates = [
-            *self.separate(own)[1],
-            *self.own_tools,
-            *(self.index.descriptor(snapshot.by_id[key], compact=key in compact) for key in keys),
-        ]
-        if self.can_search:
-            # The state's list of sources serves only while the scope is the one that made it.
-            is_current = not asked or ours.get("view", "").endswith(scope.fingerprint)
-            sources = ours.get("sources", "") if is_current else _sources(snapshot, scope)
-            candidates.append(self.find_tools(sources))
-        by_name: dict[str, AnyTool] = {}
-        for tool in candidates:  # the host's own tool wins a name
-            by_name.setdefault(tool_name(tool) or repr(tool), tool)
-        return list(by_name.values())
+    def warn_of_shadowed(self, capabilities: Iterable[Capability]) -> None:
+        """Log each of these once."""
+        for capability in capabilities:
+            if capability.capability_id not in self._reported:
+                self._reported.add(capability.capability_id)
+                logger.warning(
+                    "The catalog's tool %r cannot be called, since another of the agent's tools "
+                    "is named %r too. Rename one of them, or exclude this one from the scope.",
+                    capability.capability_id,
+                    capability.bound_name,
+                )
 
     def separate(self, tools: Iterable[Any]) -> tuple[list[Capability], list[AnyTool]]:
         """The capabilities of those `tools` that are in the index, and the other tools."""
@@ -203,31 +200,16 @@ def bindable(item: Any) -> Any:
     return item if isinstance(item, BaseTool | dict | type) else as_tool(item)
 
 
-def tool_name(tool: Any) -> str | None:
-    """The name in a tool or a `tool_choice`, in any provider's form."""
-    if isinstance(tool, Mapping):
-        return tool_name(tool.get("name") or tool.get("function") or tool.get("tool"))
-    return tool if isinstance(tool, str) else getattr(tool, "name", None)
-
-
 def _tokens(tools: Iterable[AnyTool]) -> int:
     functions = (convert_to_openai_function(tool) for tool in tools if isinstance(tool, BaseTool))
     return sum(count_tokens(f["name"], f["description"], f["parameters"]) for f in functions)
 
 
-def _sources(snapshot: Snapshot, scope: Scope) -> str:
+def sources_in(snapshot: Snapshot, scope: Scope) -> str:
     return list_sources(snapshot.source_sizes(scope))
 
 
-def _on_event_loop() -> bool:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return False
-    return True
-
-
-def _allowed(snapshot: Snapshot, scope: Scope, key: str) -> bool:
+def is_allowed(snapshot: Snapshot, scope: Scope, key: str) -> bool:
     return key in snapshot.by_id and scope.allows(snapshot.by_id[key])
 
 

@@ -13,9 +13,11 @@ from langchain_octopus.selection.working_set import WorkingSet
 
 logger = logging.getLogger(__name__)
 
-CHANGE_COST = 8
-"""A change discards the provider's prompt cache. That counts as much as so many spare tools."""
+TYPICAL_CACHE = 1000
+"""The tokens that a change is taken to discard, where the conversation cannot be seen."""
 
+_TOOL_TOKENS = 120
+"""What a typical spare tool costs."""
 _DECAY = 0.6
 _DECAY_TURNS = 8
 _FADED = 0.15
@@ -27,12 +29,16 @@ _MAX_SUGGESTED = 6
 
 @dataclass(frozen=True)
 class Binder:
-    """Changes a working set within the host's limits. `budget` is in tokens."""
+    """Changes a working set within the host's limits.
+
+    `budget` is in tokens. So is `cached_tokens`, the part of a prompt cache that a change discards.
+    """
 
     snapshot: Snapshot
     policy: SelectionPolicy
     scope: Scope
     budget: int | None
+    cached_tokens: int
 
     def visible(self, keys: Iterable[str]) -> list[str]:
         known = self.snapshot.by_id
@@ -140,8 +146,9 @@ class Binder:
         if self.policy.cut is not None:
             return True
         threshold = self.policy.min_probability
-        # The bound keeps a high threshold from asking for more than any one tool can give.
-        cost = min(CHANGE_COST * threshold, (1 - threshold) / 4)
+        # A miss is worth 1 / threshold spare tools, and then the list must change all the same.
+        misses = threshold * self.cached_tokens / _TOOL_TOKENS
+        cost = (1 - threshold) * misses / (1 + misses)
         if ranking.intents:  # a list that hardly serves what was just asked is not worth keeping
             current = (m for m in ranking.wanted if m.capability.capability_id not in ranking.stale)
             served = sum(match.score for match in current) - sum(newcomers.values())

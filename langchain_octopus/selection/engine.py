@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from langchain_octopus.index.links import mentioned_names
 from langchain_octopus.index.snapshot import Snapshot
-from langchain_octopus.selection.binder import Binder
+from langchain_octopus.selection.binder import TYPICAL_CACHE, Binder
 from langchain_octopus.selection.classic import ClassicRanker
 from langchain_octopus.selection.counted import CountedRanker
 from langchain_octopus.selection.evidence import Evidence
@@ -42,6 +42,7 @@ class Engine:
         *,
         reserved_tokens: int = 0,
         whole: Sequence[str] = (),
+        cached_tokens: int = TYPICAL_CACHE,
     ) -> tuple[Selection, WorkingSet]:
         """The selection, and the working set, that follow from `before` and what happened since.
 
@@ -50,9 +51,11 @@ class Engine:
             before: The last working set.
             reserved_tokens: The part of the policy's `max_tokens` that other tools have taken.
             whole: The answer of `small_scope`, for a shell that honours `bind_all_under`.
+            cached_tokens: How much of a provider's prompt cache a change would discard.
         """
         started = time.perf_counter()
-        binder = Binder(self.snapshot, self.policy, self.scope, self._budget(reserved_tokens))
+        budget = self.budget(reserved_tokens)
+        binder = Binder(self.snapshot, self.policy, self.scope, budget, cached_tokens)
         past_use = self._past_use(refresh=any(each.request for each in inputs))
         working_set, ranking = before, Ranking()
         for turn_input in inputs:
@@ -69,6 +72,8 @@ class Engine:
         chosen = {key: match for key, match in chosen.items() if key in bound}
         ranked = (*ranking.wanted, *ranking.others)
         missed = [match for match in ranked if match.capability.capability_id not in bound]
+        likeliest = (m.capability.capability_id for m in ranking.wanted[: self.policy.max_active])
+        passed_over = [key for key in likeliest if key not in bound]
         selection = Selection(
             turn=working_set.turn,
             intents=ranking.intents,
@@ -78,6 +83,7 @@ class Engine:
             added=tuple(key for key in bound if key not in before.held),
             retained=tuple(key for key in bound if key in before.held and key not in chosen),
             evicted=tuple(key for key in binder.visible(before.held) if key not in bound),
+            passed_over=tuple(passed_over) if working_set.held == before.held else (),
             keywords_only=ranking.keywords_only,
             elapsed_ms=1000 * (time.perf_counter() - started),
         )
@@ -94,9 +100,14 @@ class Engine:
         keys = [self.snapshot.capabilities[row].capability_id for row in rows]
         if sum(self.snapshot.tokens(key, False) for key in keys) >= policy.bind_all_under:
             return []
-        budget = self._budget(reserved_tokens)
+        budget = self.budget(reserved_tokens)
         added = sum(self.snapshot.tokens(key, False) for key in keys if key not in reserved)
         return keys if budget is None or added <= budget else []
+
+    def budget(self, reserved_tokens: int) -> int | None:
+        """The tokens that are left of the policy's `max_tokens`."""
+        limit = self.policy.max_tokens
+        return None if limit is None else max(limit - reserved_tokens, 0)
 
     def rank(self, request: str, depth: int = 0, *, is_query: bool = False) -> Ranking:
         """Rank a request that has no conversation, down to the cut and `depth` further.
@@ -162,10 +173,6 @@ class Engine:
         if self.experience is None:
             return None
         return self.experience.usage(self.snapshot, self.scope.tenant, refresh=refresh)
-
-    def _budget(self, reserved_tokens: int) -> int | None:
-        limit = self.policy.max_tokens
-        return None if limit is None else max(limit - reserved_tokens, 0)
 
     def _named(self, results: Iterable[str], called: list[str]) -> list[str]:
         """The tools that results point to, as in "call list_rooms first"."""

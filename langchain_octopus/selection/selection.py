@@ -77,6 +77,8 @@ class Selection:
     keywords_only: bool
     """Whether the embedding model failed, so that keywords alone ranked."""
     elapsed_ms: float
+    passed_over: tuple[str, ...] = ()
+    """Wanted, but not worth a change of the list."""
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON, as it is streamed."""

@@ -1,0 +1,1 @@
+"""How selected tools reach the model: one file for each way, and what the ways share."""

@@ -1,0 +1,97 @@
+"""The record of which tools a conversation's messages define, and where."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from langchain_core.messages import BaseMessage, SystemMessage
+
+from langchain_octopus.graph.loading.places import anchors
+from langchain_octopus.index.snapshot import Snapshot
+
+IN_THE_ARRAY = ""
+"""The anchor of a tool that was bound with its whole scope, before the first message."""
+
+_CAPACITY = 4
+"""In multiples of `max_active`. An idle definition costs a tenth, and removing it the cache."""
+
+
+class Entry(NamedTuple):
+    """A definition that the model has been shown."""
+
+    key: str
+    anchor: str
+    is_compact: bool
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a ledger may hold. `budget` is in tokens."""
+
+    snapshot: Snapshot
+    allows: Callable[[str], bool]
+    max_active: int
+    budget: int | None
+
+    def fit(self, entries: Sequence[Entry]) -> bool:
+        costs = (self.snapshot.tokens(entry.key, entry.is_compact) for entry in entries)
+        within_budget = self.budget is None or sum(costs) <= self.budget
+        return within_budget and len(entries) <= _CAPACITY * self.max_active
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """Grows while it can, since any other change alters what a provider has cached."""
+
+    start: str = ""
+    """The anchor of the conversation's first message. Another means that it was rewritten."""
+    entries: tuple[Entry, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return {"start": self.start, "entries": [list(entry) for entry in self.entries]}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any] | None) -> "Ledger":
+        if not data:
+            return cls()
+        return cls(data["start"], tuple(Entry(*entry) for entry in data["entries"]))
+
+    def extended(
+        self,
+        messages: Sequence[BaseMessage],
+        needed: Mapping[str, bool],
+        spare: Iterable[str],
+        limits: Limits,
+        *,
+        is_whole: bool,
+    ) -> "Ledger":
+        """With the tools of this step, placed after the last of `messages`.
+
+        Args:
+            messages: The conversation.
+            needed: The working set's tools, each with whether it is compact.
+            spare: More tools to add if there is room.
+            limits: What may stay.
+            is_whole: Whether `needed` is all of the scope.
+        """
+        names = anchors([m for m in messages if not isinstance(m, SystemMessage)])
+        start, anchor = (names[0], names[-1]) if names else ("", IN_THE_ARRAY)
+        entries = [entry for entry in self.entries if limits.allows(entry.key)]
+        if is_whole and not entries:
+            anchor = IN_THE_ARRAY
+        known = {entry.key for entry in entries}
+        entries += [Entry(key, anchor, needed[key]) for key in needed if key not in known]
+        if start != self.start or not limits.fit(entries):
+            # The cache is lost anyway, so all that is idle goes at once.
+            entries = [e._replace(is_compact=needed[e.key]) for e in entries if e.key in needed]
+        for key in spare:
+            grown = [*entries, Entry(key, anchor, is_compact=False)]
+            if all(entry.key != key for entry in entries) and limits.fit(grown):
+                entries = grown
+        return Ledger(start, tuple(entries))
+
+    def joined(self, other: "Ledger") -> "Ledger":
+        """What two parallel branches of one conversation have defined between them."""
+        known = {entry.key for entry in self.entries}
+        added = (entry for entry in other.entries if entry.key not in known)
+        return Ledger(self.start or other.start, (*self.entries, *added))
