@@ -1,4 +1,4 @@
-"""Prints what happens in a turn."""
+"""Prints what happens in a turn, and the bill."""
 
 import json
 from collections.abc import Iterable
@@ -13,6 +13,8 @@ from rich.text import Text
 
 from langchain_octopus import OctopusIndex
 from langchain_octopus.capability import FIND_TOOLS
+from langchain_octopus.cli.bill_table import describe_bill
+from langchain_octopus.evaluation import BillReport
 from langchain_octopus.schema import count_tokens
 
 _RESULT_CHARACTERS = 200
@@ -77,6 +79,14 @@ class Display:
         share = used / self._all_tokens
         text = f"about {used:,}, against {self._all_tokens:,} to bind everything ({share:.0%})"
         self._row("tokens", plain(text))
+
+    def bill(self, report: BillReport) -> None:
+        self._console.print()
+        self._console.rule("This conversation, replayed from an empty cache", align="left")
+        for part in describe_bill(report):
+            self._console.print(part)
+        note = "A busy service has the whole catalog cached already, and saves less."
+        self._console.print(f"  {note}", style="dim")
 
     def _row(self, label: str, text: Text) -> None:
         row = Table.grid()

@@ -1,4 +1,4 @@
-"""Hold a conversation over many MCP tools, and show which are bound in each turn."""
+"""Hold a conversation over many MCP tools, and show what is bound in each turn and the bill."""
 
 import argparse
 import asyncio
@@ -10,7 +10,7 @@ import company
 from display import Display, plain
 from langchain.chat_models import init_chat_model
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import SystemMessage
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
@@ -19,6 +19,7 @@ from rich.console import Console
 from script import CONVERSATION, ScriptedModel
 
 from langchain_octopus import OctopusError, OctopusIndex, OctopusState, OctopusToolSelector
+from langchain_octopus.evaluation import BillReport, evaluate_runs, run_from_messages
 from langchain_octopus.sources import LocalMcpCatalogSource
 
 SYSTEM = SystemMessage("You are an assistant at work. Use your tools, and answer briefly.")
@@ -71,6 +72,18 @@ def converse(index: OctopusIndex, model: BaseChatModel | None, requests: Iterabl
                 display.selection(chunk, first=first)
                 first = False
         display.tokens(selector.active_tools(graph.get_state(thread).values))
+    if bill := simulate_bill(index, graph.get_state(thread).values.get("messages", [])):
+        display.bill(bill)
+
+
+def simulate_bill(index: OctopusIndex, messages: list[BaseMessage]) -> BillReport | None:
+    """What the conversation would cost, if it called a tool. The replay calls none again."""
+    catalog = {capability.bound_name for capability in index.capabilities}
+    replies = (message for message in messages if isinstance(message, AIMessage))
+    if not any(call["name"] in catalog for reply in replies for call in reply.tool_calls):
+        return None
+    run = run_from_messages(messages, index)
+    return evaluate_runs(index, [run], max_misses=0, curve=False).bill
 
 
 def load_model(name: str) -> BaseChatModel:

@@ -62,6 +62,10 @@ def evaluate_command(
         list[float] | None,
         typer.Option("--threshold", metavar="P", help="Draw the curve at this value. Repeatable."),
     ] = None,
+    bill: Annotated[
+        bool,
+        typer.Option("--bill/--no-bill", help="Simulate what the runs cost behind a prompt cache."),
+    ] = True,
     experience: Annotated[
         bool,
         typer.Option(
@@ -109,7 +113,9 @@ def evaluate_command(
             curve=points or False,
         )
     if runs:
-        on_runs = evaluate_runs(index, runs, policy=policy, max_misses=misses, curve=points)
+        on_runs = evaluate_runs(
+            index, runs, policy=policy, max_misses=misses, curve=points, bill=bill
+        )
     _print(on_cases, on_runs, as_json)
     _require(min_complete, on_cases, on_runs)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.console import RenderableType
 from rich.text import Text
 
+from langchain_octopus.cli.bill_table import describe_bill
 from langchain_octopus.cli.output import Cell, count, facts, plain, table
 from langchain_octopus.evaluation.report import (
     RANK_DEPTH,
@@ -52,6 +53,8 @@ def describe_runs(report: RunsReport) -> Iterator[RenderableType]:
         for point in report.curve
     ]
     yield _curve(rows, ">Clean", ">Offered", ">Searches", ">Churn")
+    if report.bill:
+        yield from describe_bill(report.bill)
     yield from _misses(report)
 
 

@@ -2,6 +2,8 @@
 
 from langchain_octopus.evaluation.cases import Case, Turn, read_cases, read_tools
 from langchain_octopus.evaluation.report import (
+    Bill,
+    BillReport,
     EvaluationReport,
     ExperienceReport,
     Miss,
@@ -14,6 +16,8 @@ from langchain_octopus.evaluation.runs import Run, read_runs
 from langchain_octopus.evaluation.threads import run_from_messages
 
 __all__ = [
+    "Bill",
+    "BillReport",
     "Case",
     "EvaluationReport",
     "ExperienceReport",

@@ -1,20 +1,15 @@
 """A sweep over `min_probability`, which embeds each text once."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from copy import copy
 from dataclasses import replace
 from numbers import Real
 
-import numpy as np
-
 from langchain_octopus._progress import track
-from langchain_octopus.embeddings.base import ArrayEmbeddings, Vectors
-from langchain_octopus.embeddings.encoder import Encoder
 from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.evaluation.caching import CachingIndex
 from langchain_octopus.experience import Experience
 from langchain_octopus.graph.selector import OctopusToolSelector
 from langchain_octopus.index import OctopusIndex
-from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.selection.policy import SelectionPolicy
 
 THRESHOLDS = (0.1, 0.05, 0.02, 0.01, 0.005, 0.002)
@@ -43,7 +38,7 @@ def sweep(
     index: OctopusIndex, policies: Sequence[SelectionPolicy], experience: Experience | None = None
 ) -> Iterator[tuple[SelectionPolicy, OctopusToolSelector]]:
     """Each policy with a selector for it. The selectors share their embeddings."""
-    view = _CachingIndex(index)
+    view = CachingIndex(index)
     for policy in track(policies, "Drawing the curve"):
         yield policy, OctopusToolSelector(view, policy=policy, experience=experience)
 
@@ -56,31 +51,3 @@ def _checked(curve: Iterable[float]) -> list[float]:
     raise ConfigurationError(
         "A curve takes a list of thresholds above 0 and below 1, such as [0.05, 0.01]."
     )
-
-
-class _CachingIndex(OctopusIndex):
-    """An index's current tools with a cache of embeddings.
-
-    It is a copy, because the index itself may be serving other threads.
-    """
-
-    def __init__(self, index: OctopusIndex) -> None:
-        vars(self).update(vars(index))
-        self._cached = copy(index.snapshot())
-        self._cached.encoder = Encoder(_CachedEmbeddings(self._cached.encoder))
-
-    def snapshot(self, *, refresh: bool = True) -> Snapshot:
-        return self._cached
-
-
-class _CachedEmbeddings(ArrayEmbeddings):
-    def __init__(self, encoder: Encoder) -> None:
-        self._encoder = encoder
-        self._vectors: dict[bool, dict[str, Vectors]] = {True: {}, False: {}}
-
-    def encode(self, texts: Sequence[str], *, queries: bool) -> Vectors:
-        known = self._vectors[queries]
-        new = [text for text in dict.fromkeys(texts) if text not in known]
-        if new:
-            known.update(zip(new, self._encoder.encode(new, queries=queries), strict=True))
-        return np.stack([known[text] for text in texts])

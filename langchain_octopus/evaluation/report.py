@@ -1,6 +1,6 @@
 """What an evaluation found."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -133,6 +133,40 @@ class RunsCurvePoint(BaseModel):
     churn: float | None
 
 
+class Bill(BaseModel):
+    """What the runs would cost with one way of giving an agent its tools."""
+
+    model_config = ConfigDict(frozen=True)
+
+    tokens: float
+    """Input tokens a run, each weighted by its price in the simulated cache."""
+    ratio: float
+    """`tokens` over that of binding everything. Above 1, binding everything is cheaper."""
+    clean: float
+    offered: float
+    searches: float
+
+
+class BillReport(BaseModel):
+    """The bills of the same runs through `create_agent`. No provider is called."""
+
+    model_config = ConfigDict(frozen=True)
+
+    cache: Literal["simulated"] = "simulated"
+    everything: Bill
+    """Every tool in every request."""
+    inline: Bill
+    """`OctopusMiddleware`, on a model that takes tools in mid-conversation."""
+    rebind: Bill
+    """`OctopusMiddleware`, on any other model."""
+    dispatch: Bill
+    """`OctopusMiddleware(loading="dispatch")`."""
+    tool_search: Bill
+    """LangChain's `ToolSearchMiddleware`."""
+    tool_search_dispatch: Bill
+    """`ToolSearchMiddleware(loading="dispatch")`."""
+
+
 class RunsReport(Report):
     """The measures of one index and policy on logged runs. Shares run from 0 to 1."""
 
@@ -158,3 +192,5 @@ class RunsReport(Report):
     """The worst: those that a search did not mend, then those that lack the most tools."""
     curve: tuple[RunsCurvePoint, ...] = ()
     """From the highest threshold, which offers the fewest tools, to the lowest."""
+    bill: BillReport | None = None
+    """What the runs would cost, unless that was turned off."""

@@ -8,6 +8,8 @@ import numpy as np
 
 from langchain_octopus._progress import track
 from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.evaluation.billing.comparison import compare_bills
+from langchain_octopus.evaluation.caching import CachingIndex
 from langchain_octopus.evaluation.curve import curve_policies, sweep
 from langchain_octopus.evaluation.labels import require_known
 from langchain_octopus.evaluation.misses import check_max_misses, locate
@@ -34,10 +36,11 @@ def evaluate_runs(
     policy: SelectionPolicy | None = None,
     max_misses: int = 10,
     curve: bool | Iterable[float] | None = None,
+    bill: bool = True,
 ) -> RunsReport:
     """Replay logged runs through the node, and measure how often the model would have to search.
 
-    No LLM is called, and no tool but `find_tools`.
+    No LLM is called, and no tool but those that search for tools.
 
     Args:
         index: The catalog.
@@ -46,9 +49,11 @@ def evaluate_runs(
         max_misses: How many of the worst misses to explain.
         curve: Whether to replay the runs again at several values of `min_probability`, or those
             values. By default it does, unless the policy is classic or has a `cut` of your own.
+        bill: Whether to simulate what the runs cost behind a prompt cache, beside binding
+            everything and LangChain's `ToolSearchMiddleware`.
 
     Returns:
-        The measures, the worst misses and the curve.
+        The measures, the worst misses, the curve and the bill.
 
     Raises:
         ConfigurationError: If a run is malformed or calls an id that is not in the index, if no
@@ -75,6 +80,7 @@ def evaluate_runs(
     median, p95 = np.percentile(latencies, [50, 95])
     misses = _worst_first(checked, played)
     retriever = index.as_retriever(k=RANK_DEPTH, policy=policy)
+    cached = CachingIndex(index)
     return RunsReport(
         **vars(score_runs(played)),
         tool_count=len(snapshot.by_id),
@@ -85,7 +91,8 @@ def evaluate_runs(
         latency_median_ms=median,
         latency_p95_ms=p95,
         misses=tuple(_explain(*miss, retriever) for miss in misses[:max_misses]),
-        curve=tuple(_curve(index, policies, checked)),
+        curve=tuple(_curve(cached, policies, checked)),
+        bill=compare_bills(cached, checked, policy) if bill else None,
     )
 
 

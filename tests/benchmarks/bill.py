@@ -17,13 +17,11 @@ from langchain_octopus import SelectionPolicy
 from langchain_octopus.capability import digest
 from langchain_octopus.evaluation import read_runs
 from langchain_octopus.evaluation.billing import contestants
-from langchain_octopus.evaluation.billing.agent import Bill, replay
+from langchain_octopus.evaluation.billing.agent import BillScores, replay
 from tests.benchmarks import common
 
 WITH_INLINE, WITHOUT_INLINE = "claude-opus-5-5", "claude-sonnet-4-6"
-EVERYTHING = "everything"
-OURS = ("inline", "rebind", "dispatch")
-CONTESTANTS = (*OURS, "tool-search", "tool-search-dispatch")
+EVERYTHING, *CONTESTANTS = contestants.NAMES
 PACKAGES = ("langchain", "langchain-core", "langchain-anthropic")
 
 
@@ -54,22 +52,13 @@ def scripted(model, respond):
 
 
 def measure(name, index, runs, policy=None):
-    """The `Bill` of one contestant. "inline" and "rebind" are our default, on two models."""
-    make = {
-        EVERYTHING: contestants.bind_everything,
-        "inline": partial(contestants.octopus, policy=policy),
-        "rebind": partial(contestants.octopus, policy=policy),
-        "dispatch": partial(contestants.octopus, policy=policy, loading="dispatch"),
-        "tool-search": contestants.tool_search,
-        "tool-search-dispatch": partial(contestants.tool_search, loading="dispatch"),
-    }[name]
-    model = WITH_INLINE if name == "inline" else WITHOUT_INLINE
-    return replay(runs, index.snapshot(), make(index), partial(scripted, model))
+    model = partial(scripted, WITH_INLINE if name == "inline" else WITHOUT_INLINE)
+    return replay(runs, index.snapshot(), contestants.make_contestant(name, index, policy), model)
 
 
 def kept_measure(args, name, index, runs, policy=None):
     """`measure`, read from the work folder for a contestant that no change of ours affects."""
-    if name in OURS:
+    if name in contestants.OURS:
         return measure(name, index, runs, policy)
     sources = [Path(__file__), *sorted(Path(contestants.__file__).parent.glob("*.py"))]
     key = digest(
@@ -82,13 +71,34 @@ def kept_measure(args, name, index, runs, policy=None):
     if not path.exists():
         path.parent.mkdir(exist_ok=True)
         path.write_text(json.dumps(vars(measure(name, index, runs))), encoding="utf-8")
-    return Bill(**json.loads(path.read_bytes()))
+    return BillScores(**json.loads(path.read_bytes()))
+
+
+def compare(args, names, index, runs, policy=None):
+    """Each contestant's measures, with its `ratio` to binding everything."""
+    baseline = kept_measure(args, EVERYTHING, index, runs).tokens
+    bills = {name: kept_measure(args, name, index, runs, policy) for name in names}
+    return {name: vars(bill) | {"ratio": bill.tokens / baseline} for name, bill in bills.items()}
+
+
+def mean_over(sets):
+    """The plain mean of each measure over several results of `compare`."""
+    return {
+        name: {key: fmean(row[name][key] for row in sets) for key in scores}
+        for name, scores in sets[0].items()
+    }
+
+
+def underscored(name):
+    return name.replace("-", "_")
 
 
 def parse_arguments():
     parser = common.arguments("bill", __doc__)
     parser.add_argument("--sets", nargs="+", default=common.RUNS, metavar="SET")
-    parser.add_argument("--contestants", nargs="+", default=CONTESTANTS, choices=CONTESTANTS)
+    parser.add_argument(
+        "--contestants", nargs="+", type=underscored, default=CONTESTANTS, choices=CONTESTANTS
+    )
     parser.add_argument("--min-probability", type=float, default=SelectionPolicy.min_probability)
     parser.add_argument("--bind-all-under", type=int, default=SelectionPolicy.bind_all_under)
     parser.add_argument("--hints", action="store_true", help="use each set's hints.json")
@@ -111,17 +121,10 @@ def main():
         hints = args.bench / name / "hints.json" if args.hints else None
         index = common.kept_index(args, name, embeddings, hints=hints)
         runs = read_runs(args.bench / name / "runs.jsonl")[: args.limit]
-        baseline = kept_measure(args, EVERYTHING, index, runs).tokens
-        rows[name] = {}
-        for contestant in args.contestants:
-            bill = kept_measure(args, contestant, index, runs, policy)
-            rows[name][contestant] = vars(bill) | {"ratio": bill.tokens / baseline}
-            common.note(f"{name}, {contestant}: {cell(rows[name][contestant])}")
+        rows[name] = compare(args, args.contestants, index, runs, policy)
+        common.note(f"{name}: {'; '.join(map(cell, rows[name].values()))}")
         embeddings.save()
-    rows["mean"] = {
-        contestant: {key: fmean(row[contestant][key] for row in rows.values()) for key in scores}
-        for contestant, scores in rows[args.sets[0]].items()
-    }
+    rows["mean"] = mean_over(list(rows.values()))
     cells = [[name, *map(cell, row.values())] for name, row in rows.items()]
     legend = "The bill over binding everything (clean @ offered, searches a run)"
     table = common.table(["Set", *args.contestants], cells)

@@ -154,6 +154,9 @@ def test_scripted_conversation():
     assert "+mail/search_messages" in shown[0]
     assert '"state": "refunded"' in shown[2]
     assert "unchanged" in shown[-1]
+    bill = shown[-1].partition("simulated prompt cache")[2]
+    assert "ToolSearchMiddleware" in bill
+    assert "takes tools inline, Octopus saves" in bill
 
 
 def test_own_servers_without_a_model_are_never_called(config):
@@ -163,6 +166,7 @@ def test_own_servers_without_a_model_are_never_called(config):
     assert re.search("The server broken failed: .*no-such-program", result.stdout)
     assert "+notes/save_note" in first
     assert "travel/book_hotel" in second
+    assert "The bill" not in second
     assert not config.with_name("called").exists()
 
 
@@ -192,6 +196,7 @@ def test_real_model_calls_own_servers_and_their_text_prints_as_text(config, open
     assert r"[red]saved[/red] \x1b[2J" in first
     assert "\x1b" not in first
     assert "The stand-in answers." in second
+    assert "The bill" in second
 
 
 def test_a_refused_key_is_one_line(config, openai):

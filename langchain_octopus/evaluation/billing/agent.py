@@ -15,9 +15,11 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
 from langgraph.types import Command
+from langsmith import tracing_context
 
 from langchain_octopus.evaluation.billing.cache import PromptCache
 from langchain_octopus.evaluation.billing.contestants import Contestant
+from langchain_octopus.evaluation.billing.model import Respond
 from langchain_octopus.evaluation.billing.payload import Payload
 from langchain_octopus.evaluation.billing.script import Script
 from langchain_octopus.evaluation.runs import Run
@@ -27,19 +29,10 @@ from langchain_octopus.index.snapshot import Snapshot
 SEARCH_TOKENS = 300
 """The price of what the model writes to make one search."""
 
-Respond = Callable[[Payload], AIMessage]
-
 
 @dataclass(frozen=True)
-class Bill:
-    """What one way of giving an agent its tools cost on some runs.
-
-    Attributes:
-        tokens: Simulated input tokens a run, each weighted by its price.
-        clean: The share of runs that needed no search.
-        offered: Catalog tools defined in a request, at the steps that call one.
-        searches: Searches a run.
-    """
+class BillScores:
+    """The measures of one contestant on some runs; see `Bill`."""
 
     tokens: float
     clean: float
@@ -52,7 +45,7 @@ def replay(
     snapshot: Snapshot,
     contestant: Contestant,
     make_model: Callable[[Respond], BaseChatModel],
-) -> Bill:
+) -> BillScores:
     """The bill of `runs`, each a thread of one agent, with one cache for them all.
 
     Args:
@@ -75,13 +68,14 @@ def replay(
         script = player.script = Script(to_messages(run, snapshot), snapshot, contestant)
         while not script.is_over:
             prompts: Any = {"messages": script.take_prompts()}
-            agent.invoke(prompts, config, durability="exit")
+            with tracing_context(enabled=False):  # no such call was ever made
+                agent.invoke(prompts, config, durability="exit")
         saver.delete_thread("replay")
         offers.append(script.offers)
 
     scored = [steps for steps in offers if steps]
     searches = [sum(step.missing_count for step in steps) for steps in scored]
-    return Bill(
+    return BillScores(
         tokens=(player.tokens + SEARCH_TOKENS * sum(searches)) / len(offers),
         clean=fmean(count == 0 for count in searches),
         offered=fmean(fmean(step.tool_count for step in steps) for steps in scored),

@@ -25,7 +25,7 @@ class PromptCache:
         prefix = hashlib.sha256()
         price = 0.0
         for part, extra_tokens in _parts(payload):
-            encoded = json.dumps(part).encode()
+            encoded = json.dumps(part, separators=(",", ":")).encode()
             prefix.update(encoded)
             key = prefix.digest()
             rate = READ_PRICE if key in self._prefixes else WRITE_PRICE

@@ -15,8 +15,14 @@ from langchain_core._api import LangChainBetaWarning
 from langchain_core.tools import BaseTool, StructuredTool
 
 from langchain_octopus.capability import FIND_TOOLS
+from langchain_octopus.graph.loading.choice import Loading
+from langchain_octopus.graph.loading.dispatch import USE_TOOL
 from langchain_octopus.graph.middleware import OctopusMiddleware
 from langchain_octopus.index import OctopusIndex
+from langchain_octopus.selection.policy import SelectionPolicy
+
+OURS = ("inline", "rebind", "dispatch")
+NAMES = ("everything", *OURS, "tool_search", "tool_search_dispatch")
 
 
 @dataclass(frozen=True)
@@ -28,27 +34,31 @@ class Contestant:
     search: str | None = None
     """The name of the tool that takes a `query` and finds more tools."""
     dispatcher: str | None = None
-    """The name of the tool that takes a `name` and `arguments`, if the request has it."""
+    """The name of the tool that, if a request has it, runs those that are defined as text."""
 
 
-def bind_everything(index: OctopusIndex) -> Contestant:
-    """Every tool in every request."""
-    return Contestant(tools=_definitions(index))
+def make_contestant(
+    name: str, index: OctopusIndex, policy: SelectionPolicy | None = None
+) -> Contestant:
+    """One of `NAMES`. "inline" and "rebind" are both our default, and differ in their model."""
+    if name == "everything":
+        return Contestant(tools=_definitions(index))
+    if name not in OURS:
+        return _tool_search(index, "bind" if name == "tool_search" else "dispatch")
+    loading: Loading = "dispatch" if name == "dispatch" else "auto"
+    middleware = OctopusMiddleware(index, policy=policy, loading=loading)
+    return Contestant((), [middleware], FIND_TOOLS, USE_TOOL)
 
 
-def tool_search(index: OctopusIndex, loading: Literal["bind", "dispatch"] = "bind") -> Contestant:
+def _tool_search(index: OctopusIndex, loading: Literal["bind", "dispatch"]) -> Contestant:
     """LangChain's `ToolSearchMiddleware`, with its default retriever."""
-    tools = _definitions(index)
+    reserved = SEARCH_TOOL_NAME, DISPATCH_TOOL_NAME  # it refuses a catalog that has these
+    tools = [tool for tool in _definitions(index) if tool.name not in reserved]
     with warnings.catch_warnings(action="ignore", category=LangChainBetaWarning):
         middleware: AgentMiddleware[Any, Any] = ToolSearchMiddleware(
             searchable_tools=lambda state, runtime: tools, loading=loading
         )
     return Contestant((), [middleware], SEARCH_TOOL_NAME, DISPATCH_TOOL_NAME)
-
-
-def octopus(index: OctopusIndex, **options: Any) -> Contestant:
-    """`OctopusMiddleware` with `options`."""
-    return Contestant((), [OctopusMiddleware(index, **options)], FIND_TOOLS, "use_tool")
 
 
 def _definitions(index: OctopusIndex) -> list[BaseTool]:

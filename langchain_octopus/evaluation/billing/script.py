@@ -58,20 +58,14 @@ class Script:
         """The next logged reply, or first one search for each of its tools that `payload` lacks."""
         logged = self._coming[0]
         assert isinstance(logged, AIMessage)
-        direct = callable_names(payload)
-        can_dispatch = self._contestant.dispatcher in direct
-        if not self._has_searched:
-            defined = direct | described_names(payload) if can_dispatch else direct
-            if searches := self._searches(logged, defined):
-                self._has_searched = True
-                return AIMessage("", tool_calls=searches)
-        self._has_searched = False
+        searches = [] if self._has_searched else self._searches(logged, self._defined(payload))
+        self._has_searched = bool(searches)
+        if searches:
+            return AIMessage("", tool_calls=searches)
         self._coming.popleft()
-        calls = [
-            self._dispatched(call) if can_dispatch and call["name"] not in direct else call
-            for call in logged.tool_calls
-        ]
-        return logged.model_copy(update={"tool_calls": calls})
+        # Its calls name the real tools, as a thread does after a dispatcher has accepted them.
+        # A log has no arguments, so the dispatcher itself would refuse most.
+        return logged
 
     def result(self, call: ToolCall) -> ToolMessage:
         """The logged result of `call`, or an empty one if the log has none."""
@@ -79,6 +73,10 @@ class Script:
         return self._results.get(call_id) or ToolMessage(
             "", name=call["name"], tool_call_id=call_id
         )
+
+    def _defined(self, payload: Payload) -> set[str]:
+        names = callable_names(payload)
+        return names | described_names(payload) if self._contestant.dispatcher in names else names
 
     def _searches(self, logged: AIMessage, defined: set[str]) -> list[ToolCall]:
         called = dict.fromkeys(call["name"] for call in logged.tool_calls)
@@ -93,9 +91,3 @@ class Script:
             tool_call(name=search, args={"query": words(name)}, id=f"search_{logged.id}_{number}")
             for number, name in enumerate(missing)
         ]
-
-    def _dispatched(self, call: ToolCall) -> ToolCall:
-        if call["name"] not in self._catalog:
-            return call
-        arguments = {"name": call["name"], "arguments": call["args"]}
-        return tool_call(name=str(self._contestant.dispatcher), args=arguments, id=call["id"])

@@ -131,6 +131,19 @@ def test_runs_have_a_key_of_their_own_in_the_json(run):
     assert (both["complete"], both["runs"]["clean"], runs["runs"]["clean"]) == (0.5, 1 / 3, 1 / 3)
 
 
+def test_runs_get_a_simulated_bill_unless_it_is_turned_off(run):
+    shown, as_json, without = (
+        run("--no-curve", *arguments, cases=None, runs=RUNS).stdout
+        for arguments in ((), ("--json",), ("--json", "--no-bill"))
+    )
+
+    for text in ("simulated prompt cache", "ToolSearchMiddleware", "everything would be cheaper"):
+        assert text in shown
+    bill = json.loads(as_json)["runs"]["bill"]
+    assert (bill["cache"], bill["everything"]["ratio"]) == ("simulated", 1)
+    assert json.loads(without)["runs"]["bill"] is None
+
+
 def test_min_complete_holds_for_runs_too(run):
     result = run("--min-complete", "0.4", "--no-curve", runs=RUNS)
 

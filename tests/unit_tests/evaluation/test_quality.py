@@ -31,7 +31,7 @@ def test_conversations_get_their_tools_among_few_others(agency):
 
 
 def test_agent_runs_get_their_tools_among_few_others(agency):
-    report = evaluate_runs(agency, FOLDER / "runs.jsonl", curve=False)
+    report = evaluate_runs(agency, FOLDER / "runs.jsonl", curve=False, bill=False)
 
     assert report.clean >= MIN_CLEAN, report.misses
     assert report.offered <= MAX_OFFERED
