@@ -184,7 +184,8 @@ def test_real_model_is_sent_only_the_selected_tools(openai):
     assert "scripted" not in result.stdout
     assert len(shown) == len(CONVERSATION)
     assert "INV-1042" in shown[0]
-    assert set(openai.offered[0]) == {"find_tools", *re.findall(r"\+\w+/(\w+)", shown[0])}
+    before_the_call = shown[0].partition("\ncall ")[0]
+    assert set(openai.offered[0]) == {"find_tools", *re.findall(r"\+\w+/(\w+)", before_the_call)}
     assert max(map(len, openai.offered)) <= 31
 
 
