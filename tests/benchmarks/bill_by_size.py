@@ -75,7 +75,7 @@ def draw(means, path):
         axes.spines[["top", "right"]].set_visible(False)
     cost.set(title="The bill, with a simulated prompt cache", yscale="log")
     cost.set(ylabel="Input cost over binding everything")
-    ticks = (0.05, 0.1, 0.2, 0.5, 1, 2, 3)
+    ticks = (0.03, 0.05, 0.1, 0.2, 0.5, 1, 2, 3)
     cost.set_yticks(ticks, [f"{tick:g}×" for tick in ticks])
     searches.set(title="How often the model has to search", ylabel="Searches a run")
     for axes in figure.axes:
