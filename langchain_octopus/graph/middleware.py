@@ -28,7 +28,7 @@ from langchain_octopus.graph.offer import make_offer
 from langchain_octopus.graph.return_direct import ends_turn
 from langchain_octopus.graph.runner import Outcome, ToolRunner
 from langchain_octopus.graph.scoping import ScopeOption
-from langchain_octopus.graph.state import merge_state, read_state
+from langchain_octopus.graph.state import KEY, merge_state, read_state
 from langchain_octopus.graph.tasks import Query
 from langchain_octopus.graph.toolbox import Toolbox
 from langchain_octopus.index import OctopusIndex
@@ -131,6 +131,7 @@ class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
             request.state, way, in_graph=False, system_prompt=_own_prompt(request)
         )
         offer = make_offer(toolbox, update, way, request.tools, request.tool_choice)
+        update = {KEY: {**update[KEY], "shadowed": offer.shadowed}}  # for `ToolRunner`
         loaded = request.override(tools=offer.tools)
         if offer.additions or way == "dispatch":
             proxy = ModelProxy(request.model, offer.bind)

@@ -12,7 +12,7 @@ from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.graph.loading.choice import Way
 from langchain_octopus.graph.loading.dispatch import DISPATCHER, USE_TOOL, bind_dispatch
 from langchain_octopus.graph.loading.inline import bind_inline
-from langchain_octopus.graph.loading.ledger import IN_THE_ARRAY, Ledger
+from langchain_octopus.graph.loading.ledger import IN_THE_ARRAY, Entry, Ledger
 from langchain_octopus.graph.loading.places import Additions
 from langchain_octopus.graph.loading.provider_search import (
     has_provider_search,
@@ -60,13 +60,10 @@ def make_offer(
         raise ConfigurationError(f'loading="dispatch" needs the name {USE_TOOL!r}. Rename yours.')
 
     fixed = sight.visible(toolbox.always)
-    held = sight.visible(ours.get("held", ()))[: toolbox.policy.max_active]
     forced = snapshot.by_name.get(tool_name(tool_choice) or "") if sight.is_sure else None
     last = sight.visible([forced.capability_id]) if forced else []
-    ledger = Ledger() if way == "rebind" else Ledger.from_json(ours.get("ledger"))
-    entries = {entry.key: entry for entry in ledger.entries if sight.visible([entry.key])}
-    compact = {key for key in ours.get("compact", ()) if key not in entries}
-    compact |= {key for key, entry in entries.items() if entry.is_compact}
+    entries = _entries(toolbox, sight, way, fixed)
+    compact = {key for key, entry in entries.items() if entry.is_compact}
     anchors = {
         key: entry.anchor
         for key, entry in entries.items()
@@ -77,7 +74,7 @@ def make_offer(
         tool = toolbox.index.descriptor(snapshot.by_id[key], compact=key in compact)
         return with_deferral(tool, deferred=deferred)
 
-    selected = dict.fromkeys([*fixed, *entries, *held, *last])
+    selected = dict.fromkeys([*fixed, *entries, *last])
     searchable = sight.visible(_searchable(toolbox, given))
     catalog = [
         # Each keeps its place for the provider's search, and a message can load it from there.
@@ -130,6 +127,30 @@ class _Sight:
         if not self.is_sure or self.ours.get("view", "").endswith(self.scope.fingerprint):
             return str(self.ours.get("sources", ""))
         return sources_in(self.snapshot, self.scope)
+
+
+def _entries(toolbox: Toolbox, sight: _Sight, way: Way, fixed: list[str]) -> dict[str, Entry]:
+    """The selected tools, and those that earlier messages define, by id."""
+    ours, policy = sight.ours, toolbox.policy
+    held = sight.visible(ours.get("held", ()))
+    # Parallel branches may have selected more between them than the limits allow.
+    needs = {key: (turn, weight) for key, weight, turn in ours.get("needs", ())}
+    strongest = sorted(held, key=needs.__getitem__, reverse=True)[: policy.max_active]
+
+    ledger = Ledger() if way == "rebind" else Ledger.from_json(ours.get("ledger"))
+    entries = {entry.key: entry for entry in ledger.entries if sight.visible([entry.key])}
+    for key in held:
+        if key in strongest:
+            entries.setdefault(key, Entry(key, IN_THE_ARRAY, key in ours.get("compact", ())))
+    if policy.max_tokens:
+        left = policy.max_tokens - toolbox.reserved_tokens(sight.snapshot, fixed, sight.sources)
+        for key in dict.fromkeys([*strongest, *entries]):
+            cost = 0 if key in fixed else sight.snapshot.tokens(key, entries[key].is_compact)
+            if cost > left:
+                del entries[key]
+            else:
+                left -= cost
+    return entries
 
 
 def _searchable(toolbox: Toolbox, given: Sequence[Any]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import ToolMessage
@@ -12,7 +13,9 @@ from langchain_octopus.capability import FIND_TOOLS
 from langchain_octopus.graph.find_tools import UNAVAILABLE
 from langchain_octopus.graph.learning import learning
 from langchain_octopus.graph.loading.dispatch import MALFORMED, USE_TOOL, explain_faults, meant_call
+from langchain_octopus.graph.loading.ledger import Ledger
 from langchain_octopus.graph.return_direct import mark_final
+from langchain_octopus.graph.state import read_state
 from langchain_octopus.graph.toolbox import Toolbox
 
 Outcome = ToolMessage | Command[Any]
@@ -72,6 +75,8 @@ class ToolRunner:
         """`request` with the tool that serves it, and its tenant; or `None` if it may not run."""
         toolbox, name = self._toolbox, request.tool_call["name"]
         snapshot = toolbox.index.snapshot()
+        if request.tool is not None and self._showed_namesake(request):
+            request = replace(request, tool=None)
         if request.tool is not None:
             if (registered := toolbox.capability_of(request.tool)) is None:
                 return request, None
@@ -91,6 +96,18 @@ class ToolRunner:
         if request.tool is None:
             request = request.override(tool=toolbox.index.descriptor(capability))
         return request, scope.tenant
+
+    def _showed_namesake(self, request: ToolCallRequest) -> bool:
+        """Whether middleware hid this registered tool, and the model saw the catalog's instead."""
+        toolbox = self._toolbox
+        namesake = toolbox.index.snapshot(refresh=False).by_name.get(request.tool_call["name"])
+        if namesake is None or toolbox.capability_of(request.tool):
+            return False
+        ours, key = read_state(request.state, required=False), namesake.capability_id
+        defined = (entry.key for entry in Ledger.from_json(ours.get("ledger")).entries)
+        was_offered = key in (*toolbox.always, *ours.get("held", ()), *defined)
+        is_hidden = key in ours.get("hidden", ()) or key in ours.get("shadowed", [key])
+        return was_offered and not is_hidden
 
     def _finish(self, request: ToolCallRequest, outcome: Outcome) -> Outcome:
         if request.tool is not None and request.tool.return_direct:

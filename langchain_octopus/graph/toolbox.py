@@ -120,9 +120,7 @@ class Toolbox:
         sources = ours.get("sources") if ours.get("view") == view else None
         if sources is None:
             sources = sources_in(snapshot, scope)
-        reserved = self._own_tokens + sum(snapshot.tokens(key, False) for key in always)
-        if self.can_search and self.policy.max_tokens:
-            reserved += _tokens([self.find_tools(sources)])
+        reserved = self.reserved_tokens(snapshot, always, sources)
         engine = Engine(snapshot, self.policy, scope, self.experience)
         whole = engine.small_scope(reserved, always)
         # Under a token limit an addition pushes an older one out, which discards the cache too.
@@ -157,6 +155,13 @@ class Toolbox:
             update["ledger"] = ledger.to_json()
         is_news = request is not None or after.held != before.held or ours.get("view") != view
         return {KEY: update}, selection if is_news else None
+
+    def reserved_tokens(self, snapshot: Snapshot, always: Iterable[str], sources: str) -> int:
+        """The part of `max_tokens` that goes to what every call gets."""
+        reserved = self._own_tokens + sum(snapshot.tokens(key, False) for key in always)
+        if self.can_search and self.policy.max_tokens:
+            reserved += _tokens([self.find_tools(sources)])
+        return reserved
 
     def warn_of_shadowed(self, capabilities: Iterable[Capability]) -> None:
         """Log each of these once."""

@@ -10,6 +10,10 @@ from langchain_anthropic import ChatAnthropic
 from langchain_openai import ChatOpenAI
 
 PROVIDERS = ("openai", "anthropic")
+_INLINE = {
+    "openai": {"model": "gpt-6-astra", "use_responses_api": True},
+    "anthropic": {"model": "claude-opus-5-5"},
+}
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,7 @@ class Request:
     """A request's body, as it was on the wire."""
 
     text: str
+    betas: str = ""
 
     @property
     def body(self):
@@ -26,7 +31,39 @@ class Request:
     def tools(self):
         """Name to definition, in the order sent."""
         definitions = (tool.get("function", tool) for tool in self.body.get("tools", ()))
-        return {definition["name"]: definition for definition in definitions}
+        return {each.get("name") or each["type"]: each for each in definitions}
+
+    @property
+    def turns(self):
+        return self.body.get("messages") or self.body["input"]
+
+    @property
+    def added(self):
+        """Name to definition, or to a reference, of the tools that its turns add inline."""
+        tools = [tool for turn in self.turns for tool in added_by(turn)]
+        by_name = {tool["name"]: tool for tool in tools}
+        assert len(by_name) == len(tools)
+        return by_name
+
+    @property
+    def visible(self):
+        """The names that the model can call without a search."""
+        return [n for n, tool in self.tools.items() if not tool.get("defer_loading")] + [
+            *self.added
+        ]
+
+    def extends(self, earlier):
+        """Whether `earlier` is a prefix of it, as a prompt cache reads the two."""
+        return self._prompt.startswith(earlier._prompt)
+
+    @property
+    def _prompt(self):
+        def unmarked(pairs):
+            return {key: value for key, value in pairs if key != "cache_control"}
+
+        body = json.loads(self.text, object_pairs_hook=unmarked)
+        parts = [body.get("tools"), body.get("system"), *(body.get("messages") or body["input"])]
+        return "".join(map(json.dumps, parts))
 
     @property
     def raw_tools(self):
@@ -35,19 +72,28 @@ class Request:
         return rest[: json.JSONDecoder().raw_decode(rest)[1]]
 
 
+def added_by(turn):
+    if turn.get("type") == "additional_tools":
+        return turn["tools"]
+    blocks = turn["content"] if isinstance(turn.get("content"), list) else []
+    tools = [block["tool"] for block in blocks if block["type"] == "tool_addition"]
+    return [tool.get("definition", tool) for tool in tools]
+
+
 class Provider(ThreadingHTTPServer):
-    """Gives `replies` in order: a string is an answer, and `(name, arguments)` a tool call."""
+    """Gives `replies` in order: an answer, a `(name, arguments)` call, or an error's status."""
 
     def __init__(self, replies):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.replies = list(replies)
         self.requests = []
 
-    def model(self, provider):
-        """The provider's real client, pointed at this server."""
+    def model(self, provider, *, inline=False, **options):
+        """The provider's real client, pointed at this server. An `inline` model can gain tools."""
         client, path = {"openai": (ChatOpenAI, "/v1"), "anthropic": (ChatAnthropic, "")}[provider]
         url = f"http://127.0.0.1:{self.server_port}{path}"
-        return client(model="scripted", base_url=url, api_key="unused", max_retries=0)
+        options = (_INLINE[provider] if inline else {"model": "scripted"}) | options
+        return client(base_url=url, api_key="unused", max_retries=0, **options)
 
 
 @contextmanager
@@ -63,11 +109,15 @@ def provider_server(*replies):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         requests = self.server.requests
-        requests.append(Request(self.rfile.read(int(self.headers["Content-Length"])).decode()))
-        answer = _openai if self.path.endswith("/chat/completions") else _anthropic
+        text = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        requests.append(Request(text, self.headers.get("anthropic-beta", "")))
+        endpoint = self.path.partition("?")[0].rpartition("/")[2]
+        answer = {"completions": _openai, "responses": _responses, "messages": _anthropic}[endpoint]
         identifier = f"{self.server.server_port}_{len(requests)}"
-        body = json.dumps(answer(self.server.replies.pop(0), identifier)).encode()
-        self.send_response(200)
+        reply = self.server.replies.pop(0)
+        status = reply if isinstance(reply, int) else 200
+        body = json.dumps(answer(reply, identifier) if status == 200 else {}).encode()
+        self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -91,6 +141,28 @@ def _openai(reply, identifier):
         "created": 0,
         "model": "scripted",
         "choices": [choice],
+    }
+
+
+def _responses(reply, identifier):
+    if isinstance(reply, str):
+        text = {"type": "output_text", "text": reply, "annotations": []}
+        item = {
+            "type": "message",
+            "id": f"msg_{identifier}",
+            "role": "assistant",
+            "content": [text],
+        }
+    else:
+        item = {"type": "function_call", "id": f"fc_{identifier}", "call_id": f"call_{identifier}"}
+        item |= {"name": reply[0], "arguments": json.dumps(reply[1])}
+    return {
+        "id": f"resp_{identifier}",
+        "object": "response",
+        "created_at": 0,
+        "model": "scripted",
+        "status": "completed",
+        "output": [item | {"status": "completed"}],
     }
 
 

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from langchain_core.messages import BaseMessage, SystemMessage
 
-from langchain_octopus.graph.loading.places import anchors
+from langchain_octopus.capability import digest
+from langchain_octopus.graph.loading.places import anchor_of
 from langchain_octopus.index.snapshot import Snapshot
 
 IN_THE_ARRAY = ""
@@ -44,7 +45,7 @@ class Ledger:
     """Grows while it can, since any other change alters what a provider has cached."""
 
     start: str = ""
-    """The anchor of the conversation's first message. Another means that it was rewritten."""
+    """A digest of the conversation's first message. Another means that it was rewritten."""
     entries: tuple[Entry, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
@@ -74,8 +75,9 @@ class Ledger:
             limits: What may stay.
             is_whole: Whether `needed` is all of the scope.
         """
-        names = anchors([m for m in messages if not isinstance(m, SystemMessage)])
-        start, anchor = (names[0], names[-1]) if names else ("", IN_THE_ARRAY)
+        said = [message for message in messages if not isinstance(message, SystemMessage)]
+        start = digest(said[0].text)[:8] if said else ""
+        anchor = anchor_of(said) if said else IN_THE_ARRAY
         entries = [entry for entry in self.entries if limits.allows(entry.key)]
         if is_whole and not entries:
             anchor = IN_THE_ARRAY

@@ -11,18 +11,22 @@ Additions = Mapping[str, str]
 """For each tool that comes through the messages, by name and in order, its message's anchor."""
 
 
-def anchors(messages: Sequence[BaseMessage]) -> list[str]:
-    """A name for each message, which holds none of its text and survives a restart."""
+def anchor_of(messages: Sequence[BaseMessage]) -> str:
+    """A name for the last of `messages`, which holds none of its text and survives a restart.
+
+    It has the id, for middleware may edit the text, and the text's digest, for ids may be absent.
+    """
+    return f"{_digests(messages)[-1]} {messages[-1].id or ''}".strip()
+
+
+def _digests(messages: Sequence[BaseMessage]) -> list[str]:
     repeats = Counter[str]()
-    names = []
+    digests = []
     for message in messages:
-        name = message.id
-        if not name:
-            content = digest(message.type, getattr(message, "tool_call_id", None) or message.text)
-            repeats[content] += 1
-            name = f"{content}-{repeats[content]}"
-        names.append(name)
-    return names
+        content = digest(message.type, getattr(message, "tool_call_id", None) or message.text)[:8]
+        repeats[content] += 1
+        digests.append(f"{content}{repeats[content]}")
+    return digests
 
 
 def place(additions: Additions, messages: Sequence[BaseMessage]) -> dict[int, list[str]]:
@@ -34,10 +38,13 @@ def place(additions: Additions, messages: Sequence[BaseMessage]) -> dict[int, li
     ends = _ends_of_user_turns(messages)
     if not ends:
         return {}
-    by_anchor = dict(zip(anchors(messages), range(len(messages)), strict=True))
+    by_id = {message.id: position for position, message in enumerate(messages) if message.id}
+    by_digest = {name: position for position, name in enumerate(_digests(messages))}
     placed: dict[int, list[str]] = {}
     for name, anchor in additions.items():
-        placed.setdefault(ends[by_anchor.get(anchor, 0)], []).append(name)
+        content, _, message_id = anchor.partition(" ")
+        position = by_id.get(message_id, by_digest.get(content, 0))
+        placed.setdefault(ends[position], []).append(name)
     return placed
 
 

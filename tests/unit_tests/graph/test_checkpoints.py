@@ -10,8 +10,9 @@ from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
-from langchain_octopus import OctopusState, OctopusToolSelector
+from langchain_octopus import OctopusState, OctopusToolSelector, SelectionPolicy, merge_state
 from langchain_octopus.errors import FormatVersionError
+from langchain_octopus.schema import count_tokens
 from tests.support.chat import ScriptedModel, call
 from tests.support.graphs import Conversation, build_graph
 from tests.support.studio import studio_tools
@@ -151,3 +152,18 @@ async def test_state_from_a_newer_release_is_refused(start):
     chat.graph.update_state(chat.config, {"octopus": ours | {"version": 2, "needs": "other"}})
     with pytest.raises(FormatVersionError, match="Upgrade"):
         await chat.say("thanks")
+
+
+@pytest.mark.parametrize("limit", [{"max_active": 3}, {"max_tokens": 300}])
+@pytest.mark.parametrize("loading", ["rebind", "dispatch"])
+def test_joined_branches_keep_the_limits_and_the_best_of_each(index, limit, loading):
+    options = {"policy": SelectionPolicy(**limit), "loading": loading, "find_tools": False}
+    selector = OctopusToolSelector(index, **options)
+    branches = ("Refund the payment", "Send an email to Ada")
+    updates = [selector.invoke({"messages": [("user", text)]})["octopus"] for text in branches]
+    tools = selector.active_tools({"octopus": merge_state(*updates)})
+    assert {"refund_payment", "send_email"} <= {tool.name for tool in tools}
+    if "max_tokens" in limit:
+        assert sum(count_tokens(t.name, t.description, t.args_schema) for t in tools) <= 300
+    elif loading == "rebind":
+        assert len(tools) == 3
