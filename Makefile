@@ -44,7 +44,7 @@ $(VENV)/.demo: pyproject.toml | $(BIN)/pip
 	touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[mcp,redis,server]" --group test --group lint
+	$(BIN)/pip install --quiet --editable ".[mcp,redis,server]" --group test --group agents --group lint
 	touch $@
 
 $(VENV)/.notebooks: $(VENV)/.dev
