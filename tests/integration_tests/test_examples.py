@@ -25,6 +25,19 @@ EXPECTED = {
         "Failed: .*Still serving 2 tools",
         "Ran low_stock",
     ],
+    "deep_agent.py": [
+        "User: Ask general-purpose",
+        "The subagent is offered: (?!.*refund_payment).*billing/",
+        "The subagent reports: .*not bound",
+        "User: Ask accountant",
+        "The subagent reports: Refunded",
+    ],
+    "supervisor.py": [
+        "accounts is offered: (?!.*mail/).*billing/refund_payment",
+        "office is offered: (?!.*billing/).*mail/reply_to_message",
+        "Calls: transfer_to_accounts, refund_payment, .*transfer_to_office, reply_to_message",
+        "Supervisor: We refunded",
+    ],
     "registry.py": ["Indexed: (?!.*unvetted)", "Selected: .*/track_parcel", "Result: P-17 is out"],
     "without_a_graph.py": ["Turn 3: yes", "  called: .*refund_payment", r"After deletion: \[\]"],
     "several_workers.py": [
