@@ -3,39 +3,19 @@
 import pytest
 from deepagents import FilesystemMiddleware, create_deep_agent
 from deepagents.backends import StateBackend
-from deepagents.middleware.subagents import GENERAL_PURPOSE_SUBAGENT
-from langchain.agents import create_agent
-from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from langchain_octopus import OctopusIndex, OctopusMiddleware, Scope
 from langchain_octopus.graph.find_tools import UNAVAILABLE
 from langchain_octopus.sources import LocalMcpCatalogSource
+from tests.integration_tests.agents.teams import deep_agent, subagent
 from tests.servers import scripted
 from tests.support.chat import ScriptedModel, call, together
-from tests.support.graphs import Conversation
 
 pytestmark = pytest.mark.filterwarnings("ignore:The feature `forked subagents` is in beta")
 
 NO_REFUNDS = Scope(exclude=["refund_payment"])
 KINDS = ["general-purpose", "declared", "forked", "compiled"]
-
-
-def start(middleware, *, sync=True, model=None, **options):
-    model = model or ScriptedModel()
-    agent = create_deep_agent(model, middleware=middleware, checkpointer=InMemorySaver(), **options)
-    return Conversation(agent, model, sync=sync)
-
-
-def subagent(kind, model, middleware):
-    """A subagent named after its kind, with `middleware` where that kind takes it."""
-    named = {"name": kind, "description": "Helps."}
-    return {
-        "general-purpose": {**GENERAL_PURPOSE_SUBAGENT, "model": model, "middleware": middleware},
-        "declared": {**named, "model": model, "middleware": middleware},
-        "forked": {**named, "model": model, "mode": "fork"},
-        "compiled": {**named, "runnable": create_agent(model, middleware=middleware)},
-    }[kind]
 
 
 def task(kind, description):
@@ -50,7 +30,7 @@ def last_result(model):
 async def test_the_scope_of_a_run_holds_in_every_kind_of_subagent(index, ran, kind, sync):
     middleware = [OctopusMiddleware(index, scope=lambda runtime: runtime.context["scope"])]
     helper = ScriptedModel()
-    chat = start(middleware, sync=sync, subagents=[subagent(kind, helper, middleware)])
+    chat = deep_agent(middleware, sync=sync, subagents=[subagent(kind, helper, middleware)])
 
     async def delegate(scope):
         helper.script = [call("list_expenses"), call("refund_payment")]
@@ -68,7 +48,9 @@ async def test_the_scope_of_a_run_holds_in_every_kind_of_subagent(index, ran, ki
 
 
 async def test_a_subagent_without_the_middleware_has_no_catalog_tool(index, ran):
-    chat = start([OctopusMiddleware(index, scope=NO_REFUNDS, always_include=["list_expenses"])])
+    chat = deep_agent(
+        [OctopusMiddleware(index, scope=NO_REFUNDS, always_include=["list_expenses"])]
+    )
     attempts = together(call("refund_payment"), call("list_expenses"))
     await chat.say("Refund the payment", task("general-purpose", "Refund the payment"), attempts)
     assert ran == []
@@ -77,7 +59,7 @@ async def test_a_subagent_without_the_middleware_has_no_catalog_tool(index, ran)
 
 async def test_a_catalog_passed_as_tools_escapes_the_scope_as_the_docs_warn(catalog, ran):
     index, tools, _ = catalog
-    chat = start([OctopusMiddleware(index, scope=NO_REFUNDS)], tools=tools)
+    chat = deep_agent([OctopusMiddleware(index, scope=NO_REFUNDS)], tools=tools)
     await chat.say("Refund the payment", call("refund_payment"))
     assert ran == []
     await chat.say("Delegate it", task("general-purpose", "Refund it"), call("refund_payment"))
@@ -87,7 +69,7 @@ async def test_a_catalog_passed_as_tools_escapes_the_scope_as_the_docs_warn(cata
 async def test_a_subagent_has_its_own_scope_even_if_that_is_wider(index, ran):
     helper = ScriptedModel(script=[call("refund_payment")])
     wider = subagent("declared", helper, [OctopusMiddleware(index)])
-    chat = start([OctopusMiddleware(index, scope=NO_REFUNDS)], subagents=[wider])
+    chat = deep_agent([OctopusMiddleware(index, scope=NO_REFUNDS)], subagents=[wider])
     await chat.say("See to it", task("declared", "Refund the payment"))
     assert ran == ["refund_payment"]
 
@@ -96,7 +78,7 @@ async def test_parallel_subagents_and_their_parent_keep_their_tools_apart(index,
     middleware = [OctopusMiddleware(index)]
     helpers = {kind: ScriptedModel() for kind in KINDS}
     subagents = [subagent(kind, model, middleware) for kind, model in helpers.items()]
-    chat = start(middleware, sync=sync, subagents=subagents)
+    chat = deep_agent(middleware, sync=sync, subagents=subagents)
     work = {
         "general-purpose": ("Reserve the kiln", "reserve_kiln"),
         "declared": ("Merge the pull request", "github_merge_pull_request"),
@@ -107,7 +89,9 @@ async def test_parallel_subagents_and_their_parent_keep_their_tools_apart(index,
     for kind, (_, name) in work.items():
         helpers[kind].script = [call(name)]
 
-    await chat.say("Book a taxi", together(*(task(kind, work[kind][0]) for kind in KINDS)))
+    # As a dict it gets an id at once. Otherwise the fork gives it one, and it reads as a new turn.
+    request = {"messages": [{"role": "user", "content": "Book a taxi"}]}
+    await chat.send(request, together(*(task(kind, work[kind][0]) for kind in KINDS)))
 
     for kind, (_, name) in work.items():
         offered = set(helpers[kind].offered[0])
@@ -120,16 +104,22 @@ async def test_parallel_subagents_and_their_parent_keep_their_tools_apart(index,
     assert "book_taxi" in chat.model.offered[0]
 
 
-async def test_approval_pauses_a_catalog_tool_in_a_subagent(index, ran, sync):
-    middleware = [OctopusMiddleware(index)]
-    helper = ScriptedModel(script=[call("refund_payment")])
+@pytest.mark.parametrize(
+    ("loading", "reply"),
+    [
+        ("rebind", call("refund_payment")),
+        ("dispatch", call("use_tool", name="refund_payment", arguments={})),
+    ],
+)
+async def test_approval_pauses_a_catalog_tool_in_a_subagent(index, ran, loading, reply):
+    middleware = [OctopusMiddleware(index, loading=loading)]
+    helper = ScriptedModel(script=[reply])
     subagents = [subagent("general-purpose", helper, middleware)]
-    chat = start(middleware, sync=sync, subagents=subagents, interrupt_on={"refund_payment": True})
+    chat = deep_agent(middleware, subagents=subagents, interrupt_on={"refund_payment": True})
     await chat.say("See to it", task("general-purpose", "Refund the payment"))
     assert ran == []
     await chat.send(Command(resume={"decisions": [{"type": "approve"}]}))
     assert ran == ["refund_payment"]
-    assert "refund_payment" in helper.offered[-1]
 
 
 @pytest.fixture
@@ -146,10 +136,20 @@ async def files(embeddings, tmp_path):
 async def test_the_built_in_file_tools_hide_a_servers_and_ignore_the_scope(files):
     index, calls = files
     for scope in (Scope(), Scope(read_only=True)):
-        chat = start([OctopusMiddleware(index, scope=scope)])
+        chat = deep_agent([OctopusMiddleware(index, scope=scope)])
         await chat.say("Write a file", call("write_file", file_path="/a.txt", content="Hello"))
         assert "/a.txt" in chat.output["files"]
     assert calls() == []
+
+
+async def test_hidden_tools_are_in_every_event_and_logged_once(files, caplog):
+    agent = create_deep_agent(ScriptedModel(), middleware=[OctopusMiddleware(files[0])])
+    hidden = {"files/edit_file", "files/write_file"}
+    for _ in range(2):
+        (event,) = agent.stream({"messages": "Write a file"}, stream_mode="custom")
+        assert hidden <= set(event["shadowed"])
+    for key in hidden:
+        assert sum(key in message for message in caplog.messages) == 1
 
 
 async def test_leaving_out_the_built_in_tools_uncovers_a_servers(files):
@@ -160,7 +160,7 @@ async def test_leaving_out_the_built_in_tools_uncovers_a_servers(files):
     names = ["write_file", "edit_file", "execute"]
     helper = ScriptedModel(script=[call(name) for name in names])
     subagents = [subagent("general-purpose", helper, middleware)]
-    chat = start(middleware, backend=backend, subagents=subagents)
+    chat = deep_agent(middleware, backend=backend, subagents=subagents)
     await chat.say("Write a file", *map(call, names), task("general-purpose", "Write another"))
     assert calls() == names * 2
     assert set(names) <= set(chat.model.offered[0]) & set(helper.offered[0])

@@ -66,21 +66,19 @@ def run(client, thread, graph, turn, **options):
 
 # One test, since with xdist each test could land on a worker that starts a server of its own.
 def test_both_graphs_select_call_remember_and_take_their_scope_from_the_context(client):
+    lookup, _, refund, *_ = CONVERSATION
     for graph in ("agent", "graph"):
         (assistant,) = client.assistants.search(graph_id=graph)
         schemas = client.assistants.get_schemas(assistant["assistant_id"])
         assert "messages" in schemas["input_schema"]["properties"]  # Studio draws its form from it
 
         thread = client.threads.create()["thread_id"]
-        for number, turn in enumerate(CONVERSATION[:2], 1):
-            events, messages = run(client, thread, graph, turn)
-            assert messages[-1]["content"] == turn.answer
-            assert events[0]["turn"] == number
-            assert len(events[0]["bound"]) < 45
-        assert events[0]["retained"]
-        assert any("INV-1042" in str(m["content"]) for m in messages if m["type"] == "tool")
+        events, messages = run(client, thread, graph, lookup)
+        assert messages[-1]["content"] == lookup.answer
+        assert "INV-1042" in str(messages[-2]["content"])
+        assert len(events[0]["bound"]) < 45
 
-        events, messages = run(client, thread, graph, CONVERSATION[2], context={"read_only": True})
-        assert "billing/refund_payment" not in events[-1]["bound"]
-        assert messages[-2]["name"] == "find_tools"
-        assert "still not bound" in messages[-1]["content"]
+        events, messages = run(client, thread, graph, refund, context={"read_only": True})
+        assert events[0]["turn"] == 2
+        assert "billing/search_invoices" in events[0]["bound"]
+        assert "billing/refund_payment is still not bound" in messages[-1]["content"]

@@ -1,48 +1,11 @@
-"""What docs/agents.md says of a supervisor, with the handoff tool that the page shows."""
+"""What docs/agents.md says of a supervisor."""
 
 import pytest
-from langchain.agents import create_agent
-from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.graph import MessagesState
 
-from langchain_octopus import OctopusMiddleware, OctopusState, OctopusToolSelector, Scope
+from langchain_octopus import OctopusState
 from langchain_octopus.graph.find_tools import UNAVAILABLE
-from tests.support.chat import ScriptedModel, call
-from tests.support.docs import ROOT, python_blocks
-from tests.support.graphs import Conversation, build_graph
-
-# Both are too large to be bound whole, and they overlap.
-SCOPES = {"accounts": Scope(exclude=["mail/*"]), "office": Scope(exclude=["billing/*"])}
-
-
-def handoff(agent):
-    blocks = python_blocks(ROOT / "docs" / "agents.md")
-    names = {}
-    exec(next(block for block in blocks if "def handoff" in block), names)
-    return names["handoff"](agent)
-
-
-class Team(Conversation):
-    def __init__(self, index, *, surface="middleware", state=MessagesState, keep=None, sync=True):
-        self.workers = {name: ScriptedModel() for name in SCOPES}
-        supervisor, back = ScriptedModel(), [handoff("supervisor")]
-        builder = StateGraph(state).add_edge(START, "supervisor")
-        builder.add_node("supervisor", create_agent(supervisor, list(map(handoff, SCOPES))))
-        for name, model in self.workers.items():
-            if surface == "node":
-                selector = OctopusToolSelector(index, scope=SCOPES[name])
-                worker = build_graph(model, selector, keep, tools=back)
-            else:
-                middleware = [OctopusMiddleware(index, scope=SCOPES[name])]
-                worker = create_agent(model, back, middleware=middleware, checkpointer=keep)
-            builder.add_node(name, worker)
-        super().__init__(builder.compile(checkpointer=InMemorySaver()), supervisor, sync=sync)
-
-    def assign(self, worker, task, *tools):
-        """Script one handoff, the worker's calls and the way back."""
-        self.model.script.append(call(f"transfer_to_{worker}", message=task))
-        report = call("transfer_to_supervisor", message="Done.")
-        self.workers[worker].script += [*map(call, tools), report]
+from tests.integration_tests.agents.teams import Team
 
 
 @pytest.mark.parametrize("state", [MessagesState, OctopusState])
