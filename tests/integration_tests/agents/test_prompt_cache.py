@@ -1,12 +1,8 @@
 """With Anthropic's real client, each agent's requests extend one another, as a cache needs."""
 
-import json
-from itertools import pairwise
-
-from langchain_anthropic import ChatAnthropic
-
 from langchain_octopus import OctopusMiddleware
 from tests.integration_tests.agents.teams import Team, deep_agent, subagent
+from tests.integration_tests.loading.wire import assert_well_placed, breaks
 from tests.support.chat import call
 from tests.support.providers import provider_server
 
@@ -19,27 +15,15 @@ WORK = {
 
 
 def claude(server):
-    url = f"http://127.0.0.1:{server.server_port}"
-    return ChatAnthropic(
-        model="claude-opus-5-5", base_url=url, api_key="unused", max_retries=0, max_tokens=1000
-    )
-
-
-def unmarked(request):
-    def drop_marker(block):
-        return {key: value for key, value in block.items() if key != "cache_control"}
-
-    return json.loads(request.text, object_hook=drop_marker)
+    return server.model("anthropic", inline=True)
 
 
 def assert_loaded_inline(server, names):
-    bodies = [unmarked(request) for request in server.requests]
-    for earlier, later in pairwise(bodies):
-        grown = later | {"messages": later["messages"][: len(earlier["messages"])]}
-        assert json.dumps(grown) == json.dumps(earlier)
-    system = [message for message in bodies[-1]["messages"] if message["role"] == "system"]
-    added = {block["tool"]["definition"]["name"] for m in system for block in m["content"]}
-    assert set(names) <= added - set(server.requests[-1].tools)
+    assert breaks(server.requests) == []
+    for request in server.requests:
+        assert_well_placed(request)
+    last = server.requests[-1]
+    assert set(names) <= set(last.added) - set(last.tools)
 
 
 async def test_a_deep_agent_and_its_subagent(index, ran):
