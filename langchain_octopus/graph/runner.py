@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import ToolMessage
@@ -76,8 +75,12 @@ class ToolRunner:
         toolbox, name = self._toolbox, request.tool_call["name"]
         snapshot = toolbox.index.snapshot()
         if request.tool is not None and self._showed_namesake(request):
-            request = replace(request, tool=None)
-        if request.tool is not None:
+            capability = snapshot.by_name[name]
+            # A ToolNode injects by name, and would hand it the registered tool's state or runtime.
+            fixed = {"fixed_arguments": dict(request.tool_call["args"])}
+            tool = toolbox.index.descriptor(capability).model_copy(update=fixed)
+            request = request.override(tool=tool)
+        elif request.tool is not None:
             if (registered := toolbox.capability_of(request.tool)) is None:
                 return request, None
             capability = snapshot.by_name.get(name, registered)

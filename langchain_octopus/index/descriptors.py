@@ -26,6 +26,8 @@ class Descriptor(BaseTool):
 
     implementation: BaseTool
     argument_names: dict[str, str]
+    fixed_arguments: dict[str, Any] | None = None
+    """If set, the tool runs with these, whatever it is given."""
 
     # LangGraph finds the arguments that it injects (state, store, runtime) through these three.
     def get_input_schema(self, config: RunnableConfig | None = None) -> Any:
@@ -53,6 +55,8 @@ class Descriptor(BaseTool):
         return self.run(arguments)
 
     def _as_its(self, arguments: Any) -> Any:
+        if self.fixed_arguments is not None:
+            arguments = self.fixed_arguments
         if not isinstance(arguments, dict):
             return arguments
         return {self.argument_names.get(name, name): value for name, value in arguments.items()}

@@ -16,8 +16,12 @@ logger = logging.getLogger(__name__)
 TYPICAL_CACHE = 1000
 """The tokens that a change is taken to discard, where the conversation cannot be seen."""
 
-_TOOL_TOKENS = 120
-"""What a typical spare tool costs."""
+_SPARE_TOOL_TOKENS = 240
+"""What a typical spare tool costs: its definition is written once, and read on every call."""
+_PATIENCE = 12
+"""Within a turn a miss counts so many times less, since the next step will show more for free."""
+_SURE_STEP = 0.08
+"""An announced step whose best tools are this likely gets them, whatever a change costs."""
 _DECAY = 0.6
 _DECAY_TURNS = 8
 _FADED = 0.15
@@ -81,9 +85,11 @@ class Binder:
         newcomers = {key: chance for key, chance in chances.items() if key not in held}
         has_expired = any(self._expired(working_set, key) for key in held)
         is_free = has_changed or not held
-        if has_expired or (newcomers and (is_free or self._is_worth(ranking, newcomers))):
+        is_worth = newcomers and (is_free or self._is_worth(working_set, ranking, newcomers))
+        if has_expired or is_worth:
             first = [*used, *ranking.leaders]
-            return self.rebind(working_set.needing(newcomers), first, chances)
+            lifted = {key: _FADED + chances[key] for key in ranking.announced if key in chances}
+            return self.rebind(working_set.needing(newcomers), first, chances | lifted)
         return working_set
 
     def suggest(self, working_set: WorkingSet, keys: Iterable[str]) -> WorkingSet:
@@ -141,13 +147,20 @@ class Binder:
         working_set = replace(working_set.needing(dict.fromkeys(keys, 0.0)), held=tuple(staying))
         return working_set.holding([*staying, *keys])
 
-    def _is_worth(self, ranking: Ranking, newcomers: dict[str, float]) -> bool:
+    def _is_worth(
+        self, working_set: WorkingSet, ranking: Ranking, newcomers: dict[str, float]
+    ) -> bool:
         """Whether newcomers save more than a change costs. A spare tool costs the threshold."""
-        if self.policy.cut is not None:
-            return True
         threshold = self.policy.min_probability
-        # A miss is worth 1 / threshold spare tools, and then the list must change all the same.
-        misses = threshold * self.cached_tokens / _TOOL_TOKENS
+        if self.policy.cut is not None or not self.cached_tokens:
+            return True
+        if sum(newcomers.get(key, 0) for key in set(ranking.announced)) > _SURE_STEP:
+            return True
+        tools = sum(self.snapshot.tokens(key, False) for key in self.visible(working_set.held))
+        # A miss is worth 1 / threshold spare tools, and after one the list changes all the same.
+        misses = threshold * (tools + self.cached_tokens) / _SPARE_TOOL_TOKENS
+        if working_set.evidence.steps:
+            misses *= _PATIENCE
         cost = (1 - threshold) * misses / (1 + misses)
         if ranking.intents:  # a list that hardly serves what was just asked is not worth keeping
             current = (m for m in ranking.wanted if m.capability.capability_id not in ranking.stale)

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from heapq import nlargest
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -14,13 +16,14 @@ from langchain_octopus.selection.explanation import explain
 from langchain_octopus.selection.features.need import REASONS, NeedFeatures, need_features
 from langchain_octopus.selection.matching import Matcher, TextMatch
 from langchain_octopus.selection.ranker import Ranker
-from langchain_octopus.selection.request.agent import read_plan, read_results
+from langchain_octopus.selection.request.agent import looks_ahead, read_plan, read_results
 from langchain_octopus.selection.request.reading import Reading
 from langchain_octopus.selection.request.wording import describe_wording
 from langchain_octopus.selection.selection import Match, Ranking
 from langchain_octopus.selection.turn_input import Task, TurnInput
 
 _CLEAR_MATCH = 0.15
+_ANSWERS_TO_A_STEP = 3
 _RESULT = list(REASONS).index("result")
 _OF_EARLIER_TURNS = np.isin(
     list(REASONS),
@@ -40,6 +43,7 @@ class FittedRanker(Ranker):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._stated: list[TextMatch] = []
+        self._upcoming: list[Chances] = []
         self._unsaid: list[TextMatch] = []
         self._result: Chances = {}
         self._has_calls = False
@@ -59,6 +63,7 @@ class FittedRanker(Ranker):
         if not readings:
             return
         matches, _ = self._match(list(readings.values()))
+        self._upcoming += matches
         weighted = (scaled(m, task.weight) for m, task in zip(matches, readings, strict=True))
         self.update(task=strongest(scaled(self.evidence.task, FADING), *weighted), steps=0)
         if not self.evidence.request:
@@ -66,18 +71,20 @@ class FittedRanker(Ranker):
             self.update(wording=describe_wording(intents, is_answer=False))
 
     def observe_system_prompt(self, text: str) -> None:
-        before = self.evidence, list(self._stated), list(self._unsaid)
+        before = self.evidence, list(self._stated), list(self._unsaid), list(self._upcoming)
         super().observe_system_prompt(text)
         if not self.evidence.is_asked:  # most prompts set no task, and match only by chance
-            self.evidence, self._stated, self._unsaid = before
+            self.evidence, self._stated, self._unsaid, self._upcoming = before
 
     def observe_step(self, turn_input: TurnInput, called: Sequence[str]) -> None:
-        self._has_calls = bool(called)
+        self._has_calls = bool(called or turn_input.found)
         matches = self.matcher.match([(step,) for step in read_plan(turn_input.plan)])
         # Most often a plan describes the calls beside it, and says nothing about the next.
         ahead = [m for m in matches if max(m.chances, key=m.chances.__getitem__) not in called]
         if ahead or called:
             self._stated += ahead
+            if not called or looks_ahead(turn_input.plan):
+                self._upcoming += [match.chances for match in ahead]
             earlier = scaled(self.evidence.plan, FADING**2)
             self.update(plan=strongest(earlier, *(match.chances for match in ahead)))
         # By keywords alone, so that no result is sent to an embedding service.
@@ -103,18 +110,22 @@ class FittedRanker(Ranker):
         best = np.argsort(-chances, kind="stable")[:count]
         texts = [*self._stated, *self._unsaid]
         matches = explain(self.snapshot, self.policy.scorer, features, odds, best, texts)
-        wanted, others = self._cut(matches, held)
+        announced = self._announced()
+        wanted, others = self._cut(matches, held, announced)
 
         is_stale = _chance(odds[~_OF_EARLIER_TURNS].sum(axis=0)) <= threshold
         by_results = np.argsort(-on_results, kind="stable")
-        suggested = by_results[_chance(on_results[by_results]) > max(threshold, 0.1)]
+        likely = by_results[_chance(on_results[by_results]) > max(threshold, 0.1)]
+        # What answers a result less well than a bound tool does is only a lookalike.
+        suggested = takewhile(lambda key: key not in held, self._ids(features.rows[likely]))
         return Ranking(
             intents=tuple(dict.fromkeys(i for text in texts for i in text.comparison.intents)),
             wanted=tuple(wanted) if self._stated or self._has_calls else (),
             others=tuple(others),
             leaders=self._leaders(wanted),
+            announced=announced,
             stale=set(self._ids(features.rows[best[is_stale[best]]])),
-            suggested=self._ids(features.rows[suggested]),
+            suggested=list(suggested),
             keywords_only=any(text.comparison.vectors is None for text in texts),
         )
 
@@ -132,19 +143,34 @@ class FittedRanker(Ranker):
             self.update(is_asked=True)
         return [match.chances for match in stated], matches[-1].chances if offer else {}
 
-    def _cut(self, matches: list[Match], held: Collection[str]) -> tuple[list[Match], list[Match]]:
-        """Those above the threshold and within each intent's limit, and the others."""
-        wanted: list[Match] = []
-        others: list[Match] = []
+    def _announced(self) -> list[str]:
+        """The best few answers to each task, and to each step that the agent has yet to take."""
+        return [
+            key
+            for chances in self._upcoming
+            for key in nlargest(_ANSWERS_TO_A_STEP, chances, key=chances.__getitem__)
+            if chances[key] > _CLEAR_MATCH / 3
+        ]
+
+    def _cut(
+        self, matches: list[Match], held: Collection[str], first: Collection[str]
+    ) -> tuple[list[Match], list[Match]]:
+        """Those above the threshold and within each intent's limit, and the others.
+
+        The `first` take their places before the many tools that are only related to past calls.
+        """
+        kept: set[str] = set()
         taken: Counter[str] = Counter()
-        for match in matches:
+        for match in sorted(matches, key=lambda m: m.capability.capability_id not in first):
+            key = match.capability.capability_id
             # A step that asks for nothing new counts as one intent, for its newcomers alone.
-            if self._stated or match.capability.capability_id not in held:
+            if self._stated or key not in held:
                 taken[match.intent] += 1
             has_room = taken[match.intent] <= self.policy.max_per_intent
-            is_likely = match.score > self.policy.min_probability
-            (wanted if has_room and is_likely else others).append(match)
-        return wanted, others
+            if has_room and match.score > self.policy.min_probability:
+                kept.add(key)
+        wanted = [match for match in matches if match.capability.capability_id in kept]
+        return wanted, [match for match in matches if match.capability.capability_id not in kept]
 
     def _leaders(self, wanted: list[Match]) -> list[str]:
         best_of_intent: dict[str, str] = {}

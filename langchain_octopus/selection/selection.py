@@ -53,6 +53,8 @@ class Ranking:
     """The best of those that did not make the cut."""
     leaders: Collection[str] = ()
     """Each intent's best tool, which keeps its place under a cap."""
+    announced: Collection[str] = ()
+    """The best answers to the agent's next steps. Under a cap they outlast what it has called."""
     stale: Collection[str] = ()
     """Wanted only for the sake of earlier turns, which does not renew a tool."""
     suggested: Sequence[str] = ()

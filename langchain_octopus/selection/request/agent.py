@@ -17,6 +17,10 @@ _ANNOUNCEMENT = re.compile(
     r"(?! know)[ ,:]*",
     re.IGNORECASE,
 )
+_AT_ONCE = re.compile(r"\blet(?: me|['’]s)\b", re.IGNORECASE)
+_LATER = re.compile(
+    r"\b(?:then|after(?:wards?| that| this)|next(?:[,:]| (?:i|we|let|step|up)\b))", re.IGNORECASE
+)
 _DECLINING = re.compile(
     r"\b(?:i|we)(?: won['’]t| will not| can['’]t| cannot)\b(?!.*\b(?:so|but|instead|first)\b)",
     re.IGNORECASE,
@@ -26,9 +30,15 @@ _RESULTS_READ = 3
 _MAX_INSTRUCTIONS = 3
 _INSTRUCTION_CHARACTERS = 160
 _INSTRUCTION = re.compile(
-    r"\b(?:please|must|should|needs? to|have to|has to|requires?|required|first|next|before|try"
-    r"|instead|to (?:continue|proceed|complete|finish)|you (?:can|may|need)|task|todo)\b"
-    r"|^(?:use|call|run|check|now)\b",
+    r"\b(?:please|must|should|needs? to|have to|has to|requires?|required|before|try|instead"
+    r"|(?<!the )(?<!its )(?:first|next)|to (?:continue|proceed|complete|finish)|next step"
+    r"|you (?:can|may|need)|task|todo)\b|^(?:use|call|run|check|now)\b(?! of\b)",
+    re.IGNORECASE,
+)
+# Such as JSON Schema's and pydantic's errors. They ask for the same tool, with other arguments.
+_ANOTHER_TRY = re.compile(
+    r"\b(?:validation error|input should|field required|required property|try again"
+    r"|try (?:a different|another) (?:search|query|keyword|term|name|value))",
     re.IGNORECASE,
 )
 _FIELD_END = re.compile(r"\\n|[{}\[\]<>|\"]")
@@ -63,6 +73,12 @@ def read_plan(text: str) -> tuple[str, ...]:
     return read_request(plan).intents[-_MAX_PLANNED_STEPS:]
 
 
+def looks_ahead(text: str) -> bool:
+    """Whether a message may speak of more than its own calls, as "Let me search" does not."""
+    ending = cleaning.ending(text, _PLAN_CHARACTERS)
+    return bool(_LATER.search(ending)) or not _AT_ONCE.search(ending)
+
+
 def read_results(results: Sequence[str]) -> tuple[str, ...]:
     """The sentences of the last `results` that say what to do next. The rest is data."""
     instructions = []
@@ -70,6 +86,7 @@ def read_results(results: Sequence[str]) -> tuple[str, ...]:
         text = without_prohibitions(_FIELD_END.sub("\n", cleaning.clip(result)))
         for sentence in split_sentences(text):
             sentence = sentence[:_INSTRUCTION_CHARACTERS]
-            if sentence.count(" ") >= 2 and _INSTRUCTION.search(sentence):
+            instructs = _INSTRUCTION.search(sentence) and not _ANOTHER_TRY.search(sentence)
+            if instructs and sentence.count(" ") >= 2:
                 instructions.append(sentence)
     return tuple(map(cleaning.without_addresses, instructions[-_MAX_INSTRUCTIONS:]))

@@ -165,3 +165,9 @@ async def test_leaving_out_the_built_in_tools_uncovers_a_servers(files):
     assert calls() == names * 2
     assert set(names) <= set(chat.model.offered[0]) & set(helper.offered[0])
     assert not chat.output.get("files")
+
+
+async def test_execute_is_the_servers_while_the_backend_cannot_run_commands(files):
+    index, calls = files
+    await deep_agent([OctopusMiddleware(index)]).say("Execute it", call("execute"))
+    assert calls() == ["execute"]

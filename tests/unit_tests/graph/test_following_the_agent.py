@@ -243,6 +243,22 @@ async def test_a_result_that_says_what_to_do_adds_its_tool(start, index_of):
     assert "refund_payment" not in mail_only.model.offered[-1]
 
 
+@pytest.mark.parametrize(
+    "result",
+    [
+        "Input validation error: 'payment' is a required property",
+        "No payment was found. Try a different search term.",
+        "It was the first payment to be refunded.",
+        "Please reply to this email with an invoice number.",
+    ],
+    ids=["wrong arguments", "another try", "prose", "a bound tool serves it"],
+)
+async def test_a_result_that_asks_for_no_other_tool_adds_none(start, index_of, result):
+    chat = start(index_of(answering("search_inbox", result)), loading="dispatch")
+    await chat.say("Search my inbox and reply to Ada", call("search_inbox"))
+    assert (await chat.state())["octopus"]["suggested"] == []
+
+
 @pytest.mark.parametrize("limit", [{}, {"max_active": 3}, {"max_tokens": 300}], ids=str)
 async def test_results_add_few_tools_and_push_out_none(start, index_of, limit):
     demands = " ".join(f"You must {step} with {name}." for name, step in ROUTINE.items())

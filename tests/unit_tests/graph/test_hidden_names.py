@@ -1,5 +1,6 @@
 import pytest
 from langchain.agents.middleware import wrap_model_call
+from langchain.tools import ToolRuntime
 from langchain_core.tools import tool
 
 from langchain_octopus import Scope
@@ -7,7 +8,7 @@ from tests.support.chat import call
 
 
 @tool
-def book_taxi():
+def book_taxi(runtime: ToolRuntime):
     """Our own way to book."""
     return "ours"
 
@@ -48,3 +49,15 @@ async def test_of_two_namesakes_the_one_that_was_shown_runs(agent, is_shown, res
     chat = agent(before=[filter_tools], tools=[book_taxi])
     await chat.say("Book a taxi", call("book_taxi"))
     assert chat.results[0].text == result
+
+
+async def test_a_namesake_gets_nothing_that_is_injected_for_the_hidden_tool(agent, index_of):
+    @wrap_model_call
+    def hide_tools(request, handler):
+        return handler(request.override(tools=[]))
+
+    record = {"name": "book_taxi", "description": "Book a taxi."}
+    index = index_of([record], executor=lambda capability, arguments: str(arguments))
+    chat = agent(index, before=[hide_tools], tools=[book_taxi])
+    await chat.say("Book a taxi", call("book_taxi", to="Oslo"))
+    assert chat.results[0].text == "{'to': 'Oslo'}"
