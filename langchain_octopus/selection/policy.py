@@ -28,6 +28,7 @@ class SelectionPolicy:
         max_per_intent: The most tools that one intent brings in.
         ttl: The most turns that a tool stays bound without being chosen or called again.
         max_active: The most catalog tools bound at once, not counting `always_include`.
+            Inline loading and dispatch leave earlier ones visible, up to four times as many.
         max_tokens: The most estimated tokens that the bound definitions may cost. Tools are
             compacted before any is dropped, the weakest first.
         analyzer: Takes a message and gives the text of each intent.
