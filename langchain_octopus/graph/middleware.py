@@ -22,6 +22,7 @@ from langgraph.types import Command
 from langchain_octopus.experience import Experience
 from langchain_octopus.graph.events import Event, aannounce, announce, selection_event
 from langchain_octopus.graph.loading.choice import Loading, way_for
+from langchain_octopus.graph.loading.provider_search import has_provider_search, without_found
 from langchain_octopus.graph.loading.wrappers import ModelProxy
 from langchain_octopus.graph.names import tool_name
 from langchain_octopus.graph.offer import make_offer
@@ -128,11 +129,19 @@ class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
         toolbox = self._toolbox
         way = way_for(toolbox.loading, request.model)
         update, selection = toolbox.select(
-            request.state, way, in_graph=False, system_prompt=_own_prompt(request)
+            request.state,
+            way,
+            in_graph=False,
+            system_prompt=_own_prompt(request),
+            sent=request.messages,
         )
         offer = make_offer(toolbox, update, way, request.tools, request.tool_choice)
         update = {KEY: {**update[KEY], "shadowed": offer.shadowed}}  # for `ToolRunner`
         loaded = request.override(tools=offer.tools)
+        if has_provider_search(request.tools):
+            given = {tool.name for tool in request.tools if isinstance(tool, BaseTool)}
+            if withheld := given - {tool_name(tool) for tool in offer.tools}:
+                loaded = loaded.override(messages=without_found(request.messages, withheld))
         if offer.additions or way == "dispatch":
             proxy = ModelProxy(request.model, offer.bind)
             loaded = loaded.override(model=cast("BaseChatModel", proxy))

@@ -10,13 +10,15 @@ from langchain_core.tools import BaseTool
 from langchain_octopus.capability import Capability
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.graph.loading.choice import Way
-from langchain_octopus.graph.loading.dispatch import DISPATCHER, USE_TOOL, bind_dispatch
+from langchain_octopus.graph.loading.dispatch import DISPATCHER, bind_dispatch
+from langchain_octopus.graph.loading.dispatched_calls import USE_TOOL
 from langchain_octopus.graph.loading.inline import bind_inline
 from langchain_octopus.graph.loading.ledger import IN_THE_ARRAY, Entry, Ledger
-from langchain_octopus.graph.loading.places import Additions
+from langchain_octopus.graph.loading.places import Addition, Additions
 from langchain_octopus.graph.loading.provider_search import (
     has_provider_search,
     is_deferred,
+    warn_of_late_search,
     with_deferral,
 )
 from langchain_octopus.graph.loading.wrappers import BoundModel
@@ -42,6 +44,8 @@ class Offer:
 
     def bind(self, model: Any, tools: Sequence[Any], **options: Any) -> BoundModel:
         """`model.bind_tools`, in this way. Other middleware may have changed `tools` since."""
+        if has_provider_search(tools) and not has_provider_search(self.tools):
+            warn_of_late_search()
         if self.way == "dispatch":
             return bind_dispatch(self.additions, self.catalog, model, tools, **options)
         return bind_inline(self.additions, model, tools, **options)
@@ -64,8 +68,8 @@ def make_offer(
     last = sight.visible([forced.capability_id]) if forced else []
     entries = _entries(toolbox, sight, way, fixed)
     compact = {key for key, entry in entries.items() if entry.is_compact}
-    anchors = {
-        key: entry.anchor
+    added = {
+        key: Addition(entry.anchor, is_idle=key not in ours.get("held", ()))
         for key, entry in entries.items()
         if entry.anchor != IN_THE_ARRAY and key not in fixed and key not in last
     }
@@ -78,7 +82,7 @@ def make_offer(
     searchable = sight.visible(_searchable(toolbox, given))
     catalog = [
         # Each keeps its place for the provider's search, and a message can load it from there.
-        *(descriptor(key, deferred=key in anchors or key not in selected) for key in searchable),
+        *(descriptor(key, deferred=key in added or key not in selected) for key in searchable),
         *map(descriptor, selected),
     ]
     helpers: list[BaseTool] = [DISPATCHER] if way == "dispatch" else []
@@ -89,8 +93,8 @@ def make_offer(
     by_name: dict[str, AnyTool] = {}
     for tool in (*own, *(tool for tool in catalog if tool.name not in taken), *helpers):
         by_name.setdefault(tool_name(tool) or repr(tool), tool)
-    names = ((snapshot.by_id[key].bound_name, anchor) for key, anchor in anchors.items())
-    additions = {name: anchor for name, anchor in names if name not in taken}
+    additions = {snapshot.by_id[key].bound_name: addition for key, addition in added.items()}
+    additions = {name: addition for name, addition in additions.items() if name not in taken}
     namesakes = (snapshot.by_name[n].capability_id for n in taken if n in snapshot.by_name)
     shadowed = sight.visible(sorted(namesakes))
     toolbox.warn_of_shadowed(snapshot.by_id[key] for key in shadowed)

@@ -11,7 +11,12 @@ from langgraph.types import Command
 from langchain_octopus.capability import FIND_TOOLS
 from langchain_octopus.graph.find_tools import UNAVAILABLE
 from langchain_octopus.graph.learning import learning
-from langchain_octopus.graph.loading.dispatch import MALFORMED, USE_TOOL, explain_faults, meant_call
+from langchain_octopus.graph.loading.dispatched_calls import (
+    MALFORMED,
+    USE_TOOL,
+    explain_faults,
+    meant_call,
+)
 from langchain_octopus.graph.loading.ledger import Ledger
 from langchain_octopus.graph.return_direct import mark_final
 from langchain_octopus.graph.state import read_state

@@ -12,9 +12,11 @@ from langchain_core.runnables import (
     RunnableConfig,
     RunnableWithFallbacks,
 )
+from langchain_core.runnables.retry import RunnableRetry
 from langchain_core.tools import BaseTool
 from langgraph.prebuilt import ToolNode
 
+from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.experience import Experience
 from langchain_octopus.graph.events import (
     LOADING_EVENT,
@@ -126,7 +128,7 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
             **options: For `bind_tools`. A catalog tool that `tool_choice` names is bound too.
 
         Raises:
-            ConfigurationError: If `state` lacks our key, or `model` cannot load inline as asked.
+            ConfigurationError: If `state` lacks our key, or `model` cannot be bound as asked.
         """
         loading = self._toolbox.loading
         if isinstance(model, RunnableWithFallbacks) and loading != "rebind":
@@ -134,6 +136,8 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
             first, *others = (self.bind(m, state, tools=tools, **options) for m in model.runnables)
             return model.model_copy(update={"runnable": first, "fallbacks": others})
 
+        if isinstance(model, RunnableRetry):
+            raise ConfigurationError("Bind first: selector.bind(model, state).with_retry().")
         way = way_for(loading, model)
         earlier = model.kwargs if isinstance(model, RunnableBinding) else {}
         choice = options.get("tool_choice", earlier.get("tool_choice"))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
-from langchain_core.messages import convert_to_messages
+from langchain_core.messages import BaseMessage, convert_to_messages
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_function
 
@@ -83,18 +83,26 @@ class Toolbox:
         self._own_tokens = _tokens(fixed) if self.policy.max_tokens else 0
 
     def select(
-        self, state: Any, loading: Loading, *, in_graph: bool, system_prompt: str = ""
+        self,
+        state: Any,
+        loading: Loading,
+        *,
+        in_graph: bool,
+        system_prompt: str = "",
+        sent: Sequence[BaseMessage] | None = None,
     ) -> tuple[dict[str, Any], Selection | None]:
         """The update to `state`, and the selection if there is one worth announcing.
 
         `loading` is "auto" where the model is not known yet, and the update then serves any.
         `system_prompt` is for an agent that keeps its own outside the messages.
+        `sent` is what the model will get of them, if that is known.
         """
         ours = read_state(state, required=in_graph)
         messages = field(state, "messages")
         if isinstance(messages, str) or not isinstance(messages, Sequence):
             raise ConfigurationError('The selector needs a state with a "messages" list.')
         messages = convert_to_messages(messages)
+        sent = messages if sent is None else sent
         history = History(messages, self.index.snapshot(refresh=False).by_name)
         before, scope = WorkingSet.from_json(ours), self.scope()
         marks = ours.get("seen"), ours.get("request")
@@ -125,7 +133,7 @@ class Toolbox:
         whole = engine.small_scope(reserved, always)
         # Under a token limit an addition pushes an older one out, which discards the cache too.
         only_adds = loading in ("inline", "dispatch") and not self.policy.max_tokens
-        at_stake = 0 if only_adds else cached_tokens(messages, system_prompt)
+        at_stake = 0 if only_adds else cached_tokens(sent, system_prompt)
         selection, after = engine.decide(
             said, before, reserved_tokens=reserved, whole=whole, cached_tokens=at_stake
         )
@@ -135,7 +143,7 @@ class Toolbox:
             allows = partial(is_allowed, snapshot, scope)
             limits = Limits(snapshot, allows, self.policy.max_active, engine.budget(reserved))
             ledger = ledger.extended(
-                messages, bound, selection.passed_over, limits, is_whole=bool(whole)
+                messages, sent, bound, selection.passed_over, limits, is_whole=bool(whole)
             )
         for key in snapshot.by_id.keys() & {*bound, *always, *(e.key for e in ledger.entries)}:
             self.index.descriptor(snapshot.by_id[key])  # here, since `bind` may run on the loop

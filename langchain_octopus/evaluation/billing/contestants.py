@@ -16,7 +16,7 @@ from langchain_core.tools import BaseTool, StructuredTool
 
 from langchain_octopus.capability import FIND_TOOLS
 from langchain_octopus.graph.loading.choice import Loading
-from langchain_octopus.graph.loading.dispatch import USE_TOOL
+from langchain_octopus.graph.loading.dispatched_calls import USE_TOOL
 from langchain_octopus.graph.middleware import OctopusMiddleware
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.selection.policy import SelectionPolicy

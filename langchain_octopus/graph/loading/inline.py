@@ -12,23 +12,29 @@ from langchain_octopus.graph.loading.provider_search import DEFER, is_deferred
 from langchain_octopus.graph.loading.wrappers import BoundModel, Options, RewritingModel
 from langchain_octopus.graph.names import tool_name
 
+NEEDS_RESPONSES_API = "takes tools inline only with use_responses_api=True"
+
 Definition = Mapping[str, Any]
 Blocks = list[str | dict[str, Any]]
 
 
-def takes_inline_tools(model: Any) -> bool:
-    """Whether `model` can gain tools in mid-conversation, in a form that we know."""
+def why_not_inline(model: Any) -> str | None:
+    """What keeps `model` from gaining tools in mid-conversation, or `None` if nothing does."""
     model = _unbound(model)
-    # With `use_previous_response_id` the server keeps the history, so nothing could be withdrawn.
-    if not isinstance(model, BaseChatModel) or getattr(model, "use_previous_response_id", False):
-        return False
-    profile = model.profile or {}
-    if not profile.get("mid_conversation_tools"):
-        return False
-    provider = _provider(model)
+    if not isinstance(model, BaseChatModel) or (provider := _provider(model)) not in _FORMATS:
+        return f"{model.__class__.__name__} is neither a ChatAnthropic nor a ChatOpenAI"
+    name, profile = model._get_ls_params().get("ls_model_name"), model.profile or {}
+    if getattr(model, "use_previous_response_id", False):
+        return f"{name} has use_previous_response_id, with which no tool could be withdrawn"
+    # The client turns the flag off for a model that has it only on the Responses API.
+    is_off = provider == "openai" and profile.get("mid_conversation_tools") is False
+    if is_off and getattr(model, "use_responses_api", False) is None:
+        return f"{name} {NEEDS_RESPONSES_API}"
+    needed = ["mid_conversation_tools"]
     if provider == "anthropic":
-        return bool(profile.get("mid_conversation_system_messages"))
-    return provider in _FORMATS
+        needed.append("mid_conversation_system_messages")
+    lacking = next((flag for flag in needed if not profile.get(flag)), None)
+    return lacking and f"the profile of {name} lacks {lacking}"
 
 
 def bind_inline(
@@ -60,18 +66,18 @@ class _InlineModel(RewritingModel):
         by_name = {tool_name(tool): tool for tool in tools}
         forced = tool_name(options.get("tool_choice"))
         movable = {n: at for n, at in self._additions.items() if n in by_name and n != forced}
-        groups = place(movable, messages)
-        if groups and by_name.keys() <= movable.keys():
-            del groups[min(groups)]  # providers want at least one tool in the array
-
-        moved = {name for names in groups.values() for name in names}
+        if not movable or (groups := place(movable, messages)) is None:
+            return messages, options
+        moved = set(movable)
+        if groups and by_name.keys() <= moved:  # providers want at least one tool in the array
+            moved -= set(groups.pop(min(groups)))
         array = [tool for tool in tools if tool_name(tool) not in moved or is_deferred(tool)]
         rewritten = []
         for position, message in enumerate(messages):
             rewritten.append(message)
             if names := groups.get(position):
                 rewritten.append(SystemMessage(self._as_blocks([by_name[n] for n in names])))
-        return rewritten, options | {"tools": array} if tools else options
+        return rewritten, options | {"tools": array or tools[-1:]}
 
 
 def _anthropic_blocks(tools: list[Definition]) -> Blocks:

@@ -60,6 +60,7 @@ class Ledger:
     def extended(
         self,
         messages: Sequence[BaseMessage],
+        sent: Sequence[BaseMessage],
         needed: Mapping[str, bool],
         spare: Iterable[str],
         limits: Limits,
@@ -70,21 +71,23 @@ class Ledger:
 
         Args:
             messages: The conversation.
+            sent: What the model gets of it, once middleware has trimmed or summarized it.
             needed: The working set's tools, each with whether it is compact.
             spare: More tools to add if there is room.
             limits: What may stay.
             is_whole: Whether `needed` is all of the scope.
         """
         said = [message for message in messages if not isinstance(message, SystemMessage)]
-        start = digest(said[0].text)[:8] if said else ""
         anchor = anchor_of(said) if said else IN_THE_ARRAY
+        start = digest(next((m.text for m in sent if not isinstance(m, SystemMessage)), ""))[:8]
         entries = [entry for entry in self.entries if limits.allows(entry.key)]
+        if start != self.start:  # only the array is still cached, so the messages begin afresh
+            entries = [e for e in entries if e.anchor == IN_THE_ARRAY and e.key in needed]
         if is_whole and not entries:
             anchor = IN_THE_ARRAY
         known = {entry.key for entry in entries}
         entries += [Entry(key, anchor, needed[key]) for key in needed if key not in known]
-        if start != self.start or not limits.fit(entries):
-            # The cache is lost anyway, so all that is idle goes at once.
+        if not limits.fit(entries):  # all that is idle goes at once, so that this is seldom
             entries = [e._replace(is_compact=needed[e.key]) for e in entries if e.key in needed]
         for key in spare:
             grown = [*entries, Entry(key, anchor, is_compact=False)]

@@ -2,13 +2,23 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 
 from langchain_octopus.capability import digest
 
-Additions = Mapping[str, str]
-"""For each tool that comes through the messages, by name and in order, its message's anchor."""
+
+class Addition(NamedTuple):
+    """A tool that comes through the messages."""
+
+    anchor: str
+    is_idle: bool
+    """Whether it stays only for the sake of the cache."""
+
+
+Additions = Mapping[str, Addition]
+"""By name, in order."""
 
 
 def anchor_of(messages: Sequence[BaseMessage]) -> str:
@@ -29,22 +39,24 @@ def _digests(messages: Sequence[BaseMessage]) -> list[str]:
     return digests
 
 
-def place(additions: Additions, messages: Sequence[BaseMessage]) -> dict[int, list[str]]:
-    """The names to define after the message at each position. Empty if there is no such place.
+def place(additions: Additions, messages: Sequence[BaseMessage]) -> dict[int, list[str]] | None:
+    """The names to define after the message at each position, or `None` if none may be.
 
     Definitions must follow a user's message or a tool's result, and precede a reply or the end.
-    Those whose message is gone, by trimming or a summary, take the first such place.
+    One whose message is gone, by trimming or a summary, takes the first such place, unless it is
+    idle: the cache that it stayed for is gone too.
     """
     ends = _ends_of_user_turns(messages)
     if not ends:
-        return {}
+        return None
     by_id = {message.id: position for position, message in enumerate(messages) if message.id}
     by_digest = {name: position for position, name in enumerate(_digests(messages))}
     placed: dict[int, list[str]] = {}
-    for name, anchor in additions.items():
+    for name, (anchor, is_idle) in additions.items():
         content, _, message_id = anchor.partition(" ")
-        position = by_id.get(message_id, by_digest.get(content, 0))
-        placed.setdefault(ends[position], []).append(name)
+        position = by_id.get(message_id, by_digest.get(content))
+        if position is not None or not is_idle:
+            placed.setdefault(ends[position or 0], []).append(name)
     return placed
 
 

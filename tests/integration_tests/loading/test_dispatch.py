@@ -1,10 +1,13 @@
 import json
 
 import pytest
+from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain.agents.structured_output import ProviderStrategy
 from langgraph.types import Command
+from pydantic import BaseModel
 
-from langchain_octopus import OctopusIndex, Scope, SelectionPolicy
+from langchain_octopus import OctopusIndex, OctopusMiddleware, Scope, SelectionPolicy
 from langchain_octopus.errors import ConfigurationError
 from tests.integration_tests.loading.wire import FIFTEEN_TURNS, Thread, breaks
 
@@ -171,3 +174,23 @@ def test_the_name_of_the_dispatcher_must_be_free(refunds):
 
     with pytest.raises(ConfigurationError, match="needs the name 'use_tool'"):
         refunds(tools=[use_tool]).say("Hello")
+
+
+def test_in_strict_mode_arguments_are_text(server, shop, ran):
+    class Answer(BaseModel):
+        text: str
+
+    server.replies += [use("refund_payment", '{"payment": "pay_7"}'), '{"text": "Done."}']
+    policy = SelectionPolicy(bind_all_under=0)
+    agent = create_agent(
+        server.model("openai"),
+        middleware=[OctopusMiddleware(shop[0], policy=policy, loading="dispatch")],
+        response_format=ProviderStrategy(Answer),
+    )
+    assert agent.invoke({"messages": "Refund it"})["structured_response"].text == "Done."
+    assert ran == [{"payment": "pay_7"}]
+    first, second = server.requests
+    assert first.tools["use_tool"]["strict"]
+    assert first.tools["use_tool"]["parameters"]["properties"]["arguments"]["type"] == "string"
+    sent = json.loads(second.turns[1]["tool_calls"][0]["function"]["arguments"])
+    assert sent["arguments"] == '{"payment": "pay_7"}'

@@ -10,7 +10,7 @@ from langchain_octopus import OctopusIndex, OctopusToolSelector, Scope, Selectio
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.schema import count_tokens
 from langchain_octopus.sources import JsonFileSource
-from tests.integration_tests.loading.wire import FIFTEEN_TURNS, breaks
+from tests.integration_tests.loading.wire import FIFTEEN_TURNS, Thread, breaks
 from tests.support.studio import studio_tools
 
 
@@ -218,6 +218,13 @@ def test_a_model_that_cannot_load_inline_is_refused_or_rebound(start, server, pr
         server.replies.clear()
 
 
+def test_a_model_that_only_lacks_the_responses_api_is_told_so_once(server, index, caplog):
+    model = server.model("openai", inline=True, use_responses_api=None)
+    Thread(server, model, index).say("Book a taxi", "book_taxi")
+    Thread(server, server.model("openai", model="gpt-5-mini"), index).say("Book a taxi")
+    assert caplog.text.count("takes tools inline only with use_responses_api=True") == 1
+
+
 def test_an_unknown_way_is_refused(index):
     with pytest.raises(ConfigurationError, match="loading='native'"):
         OctopusToolSelector(index, loading="native")
@@ -288,3 +295,19 @@ class TestBind:
         failed, fallback = server.requests
         assert "book_taxi" in failed.added
         assert "book_taxi" in fallback.tools
+
+    def test_retries_come_after_binding(self, selected, model, server):
+        selector, state = selected([("user", "Book a taxi")])
+        with pytest.raises(ConfigurationError, match="Bind first"):
+            selector.bind(model.with_retry(), state)
+        selector.bind(model, state).with_retry().invoke(state["messages"])
+        assert "book_taxi" in server.requests[0].added
+
+
+def test_the_node_can_ask_anthropic_to_cache(index, server):
+    server.replies.append("Done.")
+    selector, state = OctopusToolSelector(index), {"messages": [("user", "Book a taxi")]}
+    model, marker = server.model("anthropic", inline=True), {"type": "ephemeral"}
+    selector.bind(model, state | selector.invoke(state), cache_control=marker).invoke("Book a taxi")
+    assert server.requests[0].body["cache_control"] == marker
+    assert "book_taxi" in server.requests[0].added

@@ -8,10 +8,11 @@ from langchain.agents.middleware import (
 )
 from langchain.agents.structured_output import ToolStrategy
 from langchain_anthropic.middleware import AnthropicPromptCachingMiddleware
-from langchain_core.messages import trim_messages
+from langchain_core.messages import AIMessage, trim_messages
 from pydantic import BaseModel
 
 from langchain_octopus import OctopusMiddleware, Scope
+from langchain_octopus.graph.loading.provider_search import warn_of_late_search
 from tests.integration_tests.loading.wire import FIFTEEN_TURNS, Thread, breaks
 from tests.support.chat import ScriptedModel
 from tests.support.studio import CATALOG, SOURCE_OF, studio_tools
@@ -93,17 +94,21 @@ def test_a_summary_keeps_the_working_set_and_sheds_the_rest(start, server):
 
 
 @pytest.mark.parametrize("side", ["before", "after"])
-def test_trimming_a_request_loses_no_tool(start, side):
+def test_trimming_a_request_keeps_the_tools_in_use_and_no_others(start, side):
     @wrap_model_call
     def trim(request, handler):
         last = trim_messages(request.messages, max_tokens=3, token_counter=len, start_on="human")
         return handler(request.override(messages=last))
 
     thread = start(**{side: [trim]})
-    for text in ("Reserve the kiln", "Thanks", "Great", "Book a taxi"):
+    for text in ("Reserve the kiln", "Thanks", "Great"):
         request = thread.say(text)
-    assert "Thanks" not in request.text
-    assert {"reserve_kiln", "book_taxi"} <= set(request.added)
+    assert 'Reserve the kiln"' not in request.text
+    assert "reserve_kiln" in request.added
+    for text, tool in FIFTEEN_TURNS[3:-1]:
+        request = thread.say(text)
+        assert tool in request.added
+    assert "reserve_kiln" not in request.added
 
 
 @pytest.mark.parametrize("loading", ["inline", "dispatch"])
@@ -153,3 +158,28 @@ class TestTheProvidersOwnSearch:
         request = thread.say("Book a taxi", "play_music", "run_payroll")
         assert not any(name in request.text for name, *_ in CATALOG["payroll"])
         assert [result.status for result in thread.results] == ["success", "error"]
+
+    def test_what_it_found_earlier_goes_when_the_scope_narrows(self, searching, provider):
+        names = ["run_payroll", "play_music"]
+        references = [{"type": "tool_reference", "tool_name": name} for name in names]
+        result = {"type": "tool_search_tool_search_result", "tool_references": references}
+        found = {
+            "anthropic": {"type": "tool_search_tool_result", "tool_use_id": "s", "content": result},
+            "openai": {
+                "type": "tool_search_output",
+                "id": "s",
+                "tools": [{"type": "function", "name": name} for name in names],
+            },
+        }[provider]
+        reply = AIMessage([found, {"type": "text", "text": "Which one?"}])
+        thread = searching(scope=Scope(exclude=["payroll/*"]))
+        request = thread.send({"messages": [("user", "Hi"), reply, ("user", "Thanks")]}, "Done.")
+        assert "play_music" in str(request.turns)
+        assert "run_payroll" not in request.text
+
+    def test_the_wrong_order_is_logged(self, start, caplog):
+        warn_of_late_search.cache_clear()
+        tools = studio_tools()
+        search = ToolSearchMiddleware(searchable_tools=tools, loading="native")
+        start(tools=tools, after=[search]).say("Book a taxi", "book_taxi")
+        assert caplog.text.count("List ToolSearchMiddleware before OctopusMiddleware") == 1
