@@ -27,6 +27,7 @@ def describe_bill(report: BillReport) -> Iterator[RenderableType]:
         "",
         _verdict("On a model that takes tools inline", report.inline.ratio),
         _verdict("On any other model", report.rebind.ratio),
+        _verdict("With dispatch", report.dispatch.ratio),
     )
 
 

@@ -139,11 +139,14 @@ def test_a_global_llm_cache_is_left_alone(report, index, monkeypatch):
         (1.3, "binding everything would be cheaper: Octopus adds 30%."),
     ],
 )
-def test_the_table_says_when_binding_everything_is_cheaper(ratio, verdict):
+@pytest.mark.parametrize(
+    ("way", "label"), [("rebind", "On any other model"), ("dispatch", "With dispatch")]
+)
+def test_the_table_says_when_binding_everything_is_cheaper(way, label, ratio, verdict):
     bills = {name: Bill(tokens=9, ratio=1, clean=1, offered=1, searches=0) for name in NAMES}
-    bills["rebind"] = bills["rebind"].model_copy(update={"ratio": ratio})
+    bills[way] = bills[way].model_copy(update={"ratio": ratio})
     console = Console(record=True, width=80)
 
     console.print(Group(*describe_bill(BillReport(**bills))))
 
-    assert f"On any other model, {verdict}" in console.export_text()
+    assert f"{label}, {verdict}" in console.export_text()
