@@ -9,7 +9,7 @@ from langchain_octopus.cli import options, stored
 from langchain_octopus.cli.findings import differences
 from langchain_octopus.cli.output import answer, count, plain, show, showing_the_report
 from langchain_octopus.errors import ConfigurationError
-from langchain_octopus.index.quarantine import quarantined
+from langchain_octopus.index.trust.quarantine import quarantined
 
 
 def approve_command(

@@ -7,7 +7,7 @@ import typer
 from langchain_octopus.cli import options, stored
 from langchain_octopus.cli.findings import problems
 from langchain_octopus.cli.output import ExitCode, answer, count, facts, fail, table
-from langchain_octopus.index.audit import audit
+from langchain_octopus.index.trust.audit import audit
 
 
 def audit_command(

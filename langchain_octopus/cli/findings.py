@@ -8,7 +8,7 @@ from rich.text import Text
 
 from langchain_octopus.capability import CapabilityUpdateReport, Quarantine
 from langchain_octopus.cli.output import count, indented, plain, table, verbatim
-from langchain_octopus.index.audit import AuditReport
+from langchain_octopus.index.trust.audit import AuditReport
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 

@@ -25,8 +25,8 @@ from langchain_octopus.cli.output import (
 from langchain_octopus.errors import ConfigurationError, IndexNotFoundError
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.build import compare
-from langchain_octopus.index.chroma import DamagedIndexError
 from langchain_octopus.index.generation import Generation
+from langchain_octopus.index.storage.chroma import DamagedIndexError
 from langchain_octopus.sources import source_for_file
 
 _NAMES_PER_SOURCE = 3

@@ -14,8 +14,8 @@ from langchain_octopus.cli.findings import differences
 from langchain_octopus.cli.output import answer, count, facts, plain, table, verbatim
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.index.generation import Hint
-from langchain_octopus.index.quarantine import quarantined
 from langchain_octopus.index.snapshot import Snapshot
+from langchain_octopus.index.trust.quarantine import quarantined
 from langchain_octopus.schema.views import render
 
 ViewName = Literal["full", "compact", "line"]

@@ -18,9 +18,9 @@ from langchain_octopus.errors import (
     ModelMismatchError,
 )
 from langchain_octopus.index import OctopusIndex
-from langchain_octopus.index.folder_store import FolderStore
 from langchain_octopus.index.generation import EmbeddingModel, Generation
 from langchain_octopus.index.snapshot import Snapshot
+from langchain_octopus.index.storage.folder_store import FolderStore
 from langchain_octopus.sources import CapabilitySource
 
 

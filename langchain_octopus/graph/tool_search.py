@@ -117,7 +117,7 @@ def _usable(snapshot: Snapshot, tools: Sequence[BaseTool]) -> dict[str, BaseTool
     usable, unknown = {}, []
     for tool in tools:
         claimed = (tool.metadata or {}).get("capability_id")
-        if (capability := snapshot.identify(claimed, tool.name, tool.description)) is None:
+        if (capability := snapshot.identities.find(claimed, tool.name, tool.description)) is None:
             unknown.append(tool.name)
         elif not capability.reasons:
             usable[capability.capability_id] = tool

@@ -198,7 +198,7 @@ class Toolbox:
         if not isinstance(tool, BaseTool):
             return None
         snapshot = self.index.snapshot(refresh=False)
-        return snapshot.identify(
+        return snapshot.identities.find(
             (tool.metadata or {}).get("capability_id"), tool.name, tool.description
         )
 

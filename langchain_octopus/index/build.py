@@ -4,17 +4,16 @@ import logging
 
 import numpy as np
 
-from langchain_octopus._progress import track
 from langchain_octopus.capability import Capability, CapabilityUpdateReport, Repair
-from langchain_octopus.embeddings.base import Vectors, unit
 from langchain_octopus.embeddings.encoder import Encoder
 from langchain_octopus.errors import EmbeddingError, ModelMismatchError
 from langchain_octopus.index.generation import EmbeddingModel, Generation, Manifest
 from langchain_octopus.index.hints.embedding import embed_hints
 from langchain_octopus.index.language import language_advice
 from langchain_octopus.index.merge import Catalog
-from langchain_octopus.index.quarantine import quarantined, screen
-from langchain_octopus.index.texts import RECIPE, WeightedTexts, weighted_texts
+from langchain_octopus.index.texts import RECIPE
+from langchain_octopus.index.trust.quarantine import quarantined, screen
+from langchain_octopus.index.vectors import embed_tools
 from langchain_octopus.schema.names import assign_names, is_portable
 from langchain_octopus.search.dense import BACKGROUND
 
@@ -22,7 +21,6 @@ logger = logging.getLogger(__name__)
 
 _PROBE = "Find the unpaid invoices and send each customer a reminder."
 _SAME_MODEL_DISTANCE = 0.25  # int8 and fp32 builds of one model lie about 0.15 apart
-_TOOLS_PER_BATCH = 128
 
 
 def describe_model(encoder: Encoder) -> EmbeddingModel:
@@ -76,7 +74,7 @@ def build(
     advice = language_advice(usable, model.name)
     if advice and not (reusable and language_advice(reusable.capabilities, model.name)):
         logger.warning(advice)
-    vectors, embedded_count = _vectors(capabilities, reusable, encoder, len(model.probe))
+    vectors, embedded_count = embed_tools(capabilities, reusable, encoder, len(model.probe))
     manifest = Manifest(
         model=model, recipe=RECIPE, names=names, origins=dict(catalog.origins), trust=trust
     )
@@ -101,31 +99,6 @@ def _named(capability: Capability, names: dict[str, str], *, strict: bool) -> Ca
         needed = ", ".join(f"{repair.code} at {repair.path}" for repair in repairs[:5])
         update |= {"status": "rejected", "reasons": (f"strict mode refuses to repair {needed}",)}
     return capability.model_copy(update=update)
-
-
-def _vectors(
-    capabilities: tuple[Capability, ...], old: Generation | None, encoder: Encoder, dimensions: int
-) -> tuple[Vectors, int]:
-    known = {texts: old.vectors[row] for row, texts in _texts(old.capabilities)} if old else {}
-    vectors = np.zeros((len(capabilities), dimensions), dtype=np.float32)
-    missing = []
-    for row, texts in _texts(capabilities):
-        if texts in known:
-            vectors[row] = known[texts]
-        else:
-            missing.append((row, texts))
-    for start in track(range(0, len(missing), _TOOLS_PER_BATCH), f"Embedding {len(missing)} tools"):
-        batch = missing[start : start + _TOOLS_PER_BATCH]
-        unique = list(dict.fromkeys(text for _, texts in batch for text, _ in texts))
-        encoded = dict(zip(unique, encoder.encode(unique, dimensions=dimensions), strict=True))
-        for row, texts in batch:
-            vectors[row] = unit(np.sum([weight * encoded[text] for text, weight in texts], axis=0))
-    return vectors, len(missing)
-
-
-def _texts(capabilities: tuple[Capability, ...]) -> list[tuple[int, WeightedTexts]]:
-    rows = [row for row, c in enumerate(capabilities) if c.status != "rejected"]
-    return list(zip(rows, weighted_texts([capabilities[row] for row in rows]), strict=True))
 
 
 def compare(old: Generation | None, new: Generation, embedded_count: int) -> CapabilityUpdateReport:

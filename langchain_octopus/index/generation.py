@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from langchain_octopus.capability import Capability
@@ -107,6 +109,8 @@ class Generation:
     """What `hints` is worked out from. In force are those of usable tools alone."""
     stored_vectors: ExampleVectors = field(default_factory=dict)
     """The vectors of all the examples in `stored_hints`."""
+    derived: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    """Arrays that ranking would otherwise work out from the rest. A store may drop them all."""
 
     def holds_the_same_as(self, other: "Generation") -> bool:
         """Whether, given the same model, there is nothing to write."""

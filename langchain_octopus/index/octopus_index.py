@@ -18,9 +18,6 @@ from langchain_octopus.capability import Capability, CapabilityUpdateReport
 from langchain_octopus.embeddings import DefaultEmbeddings
 from langchain_octopus.embeddings.encoder import Encoder
 from langchain_octopus.errors import ConcurrentUpdateError, ConfigurationError, DiscoveryError
-from langchain_octopus.index.audit import AuditReport, audit
-from langchain_octopus.index.descriptors import Executor, compacted, describe
-from langchain_octopus.index.folder_store import FolderStore
 from langchain_octopus.index.generation import ModelHint, StoredHints
 from langchain_octopus.index.hints.combining import export_hints
 from langchain_octopus.index.hints.enrich import Enrichment, EnrichReport, check_enrich_options
@@ -36,10 +33,13 @@ from langchain_octopus.index.options import (
     split_options,
     trust_settings,
 )
-from langchain_octopus.index.quarantine import approving
 from langchain_octopus.index.snapshot import Snapshot
+from langchain_octopus.index.storage.folder_store import FolderStore
+from langchain_octopus.index.trust.audit import AuditReport, audit
+from langchain_octopus.index.trust.quarantine import approving
 from langchain_octopus.index.versions import Base, Mode, Versions
 from langchain_octopus.sources.base import CapabilitySource
+from langchain_octopus.sources.descriptors import Executor, compacted, describe
 from langchain_octopus.sources.python import PythonToolSource, ToolLike
 
 if TYPE_CHECKING:

@@ -8,12 +8,12 @@ from langchain_core.embeddings import Embeddings
 
 from langchain_octopus.capability import digest
 from langchain_octopus.errors import ConfigurationError
-from langchain_octopus.index.chroma import EmbeddedChroma
-from langchain_octopus.index.client_store import ClientStore
-from langchain_octopus.index.descriptors import Executor
 from langchain_octopus.index.hints.reading import HintsOption
-from langchain_octopus.index.store import GenerationStore
+from langchain_octopus.index.storage.chroma import EmbeddedChroma
+from langchain_octopus.index.storage.client_store import ClientStore
+from langchain_octopus.index.storage.store import GenerationStore
 from langchain_octopus.sources.base import CapabilitySource
+from langchain_octopus.sources.descriptors import Executor
 
 StrPath = str | os.PathLike[str]
 

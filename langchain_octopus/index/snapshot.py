@@ -15,6 +15,7 @@ from langchain_octopus.index.generation import Generation, Hint
 from langchain_octopus.index.links import Links, link
 from langchain_octopus.index.texts import keywords
 from langchain_octopus.index.traits import Traits
+from langchain_octopus.index.trust.identities import Identities
 from langchain_octopus.schema.views import render
 from langchain_octopus.search.dense import DenseIndex
 from langchain_octopus.search.keywords import KeywordIndex
@@ -75,20 +76,9 @@ class Snapshot:
         self.rows_allowed = lru_cache(maxsize=128)(self._rows_allowed)
         self.source_sizes = lru_cache(maxsize=128)(self._source_sizes)
 
-    def identify(self, capability_id: object, name: str, description: str) -> Capability | None:
-        """The stored capability, usable or not, that a host's tool object stands for."""
-        return self._identities.get(capability_id) or self._identities.get((name, description))
-
     @cached_property
-    def _identities(self) -> dict[object, Capability]:
-        return {
-            key: c
-            for c in self.generation.capabilities
-            for key in (
-                c.capability_id,
-                (c.name, str((c.original or {}).get("description", c.description))),
-            )
-        }
+    def identities(self) -> Identities:
+        return Identities(self.generation)
 
     def _tokens(self, capability_id: str, compact: bool) -> int:
         return render(self.by_id[capability_id], "compact" if compact else "full").tokens

@@ -17,12 +17,12 @@ from langchain_octopus.errors import (
     OctopusError,
 )
 from langchain_octopus.index.build import build, require_model, same_model
-from langchain_octopus.index.chroma import DamagedIndexError
 from langchain_octopus.index.generation import Generation, StoredHints
 from langchain_octopus.index.hints.embedding import embed_hints
 from langchain_octopus.index.merge import Catalog
 from langchain_octopus.index.snapshot import Snapshot
-from langchain_octopus.index.store import GenerationStore, Head
+from langchain_octopus.index.storage.chroma import DamagedIndexError
+from langchain_octopus.index.storage.store import GenerationStore, Head
 
 logger = logging.getLogger(__name__)
 

@@ -13,10 +13,10 @@ from langchain_octopus.capability import FIND_TOOLS, Capability, redact_urls
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.experience.experience import Experience, checked_experience
 from langchain_octopus.index import OctopusIndex
-from langchain_octopus.index.descriptors import Descriptor
 from langchain_octopus.selection.engine import Engine
 from langchain_octopus.selection.policy import SelectionPolicy
 from langchain_octopus.selection.scope import Scope
+from langchain_octopus.sources.descriptors import Descriptor
 
 logger = logging.getLogger(__name__)
 

@@ -5,12 +5,12 @@ from itertools import islice
 
 from jsonschema import Draft202012Validator
 
-from langchain_octopus.index.descriptors import describe
 from langchain_octopus.index.generation import Trust
-from langchain_octopus.index.quarantine import screen
+from langchain_octopus.index.trust.quarantine import screen
 from langchain_octopus.schema import render
 from langchain_octopus.schema.names import assign_names
 from langchain_octopus.schema.records import read_record
+from langchain_octopus.sources.descriptors import describe
 from tests.benchmarks.common import arguments, note, table, tools_of, write_results
 from tests.support.providers import PROVIDERS, provider_server
 

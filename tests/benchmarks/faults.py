@@ -21,8 +21,8 @@ from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from langchain_octopus import CapabilityDiscoveryResult, OctopusIndex
 from langchain_octopus.errors import ConcurrentUpdateError, StorageError
-from langchain_octopus.index import client_store
-from langchain_octopus.index.folder_store import FolderStore
+from langchain_octopus.index.storage import client_store
+from langchain_octopus.index.storage.folder_store import FolderStore
 from tests.support.databases import chroma_client
 
 

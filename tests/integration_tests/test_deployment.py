@@ -9,8 +9,8 @@ from langgraph.checkpoint.postgres import PostgresSaver
 
 from langchain_octopus import OctopusIndex, OctopusToolSelector
 from langchain_octopus.errors import ConcurrentUpdateError, StorageError
-from langchain_octopus.index import client_store
-from langchain_octopus.index.client_store import ClientStore
+from langchain_octopus.index.storage import client_store
+from langchain_octopus.index.storage.client_store import ClientStore
 from tests.benchmarks import faults
 from tests.benchmarks.faults import Depot, editions
 from tests.support import databases

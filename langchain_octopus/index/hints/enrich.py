@@ -16,7 +16,7 @@ from langchain_octopus.index.hints.combining import host_entries
 from langchain_octopus.index.hints.prompt import can_be_shown, write_prompt
 from langchain_octopus.index.hints.reply import read_reply
 from langchain_octopus.index.hints.saving import HintBuffer, Save
-from langchain_octopus.index.quarantine import definition
+from langchain_octopus.index.trust.quarantine import definition
 
 _MAX_FAILURES_IN_A_ROW = 3
 _NO_ENTRY = "the reply had no usable entry for it"

@@ -6,7 +6,7 @@ import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
 from langchain_octopus import OctopusIndex, OctopusToolSelector
-from langchain_octopus.index.folder_store import FolderStore
+from langchain_octopus.index.storage.folder_store import FolderStore
 from langchain_octopus.sources.python import PythonToolSource
 from tests.support.chat import ScriptedModel, call
 from tests.support.studio import studio_tools

@@ -4,8 +4,8 @@ import json
 import pytest
 
 from langchain_octopus.errors import ConfigurationError, EmbeddingError
-from langchain_octopus.index.folder_store import FolderStore
 from langchain_octopus.index.generation import Hint
+from langchain_octopus.index.storage.folder_store import FolderStore
 from langchain_octopus.sources.python import PythonToolSource
 from tests.support.chat import ScriptedModel
 from tests.support.hints import HintWriter, good_reply, listed

@@ -8,8 +8,8 @@ from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from langchain_octopus import OctopusIndex
 from langchain_octopus.errors import ConfigurationError, StorageError
-from langchain_octopus.index import chroma
 from langchain_octopus.index.generation import Hint
+from langchain_octopus.index.storage import chroma
 from tests.fixtures.write_stored import ARCHIVE
 from tests.unit_tests.index.test_updates import Config, Watched, files
 

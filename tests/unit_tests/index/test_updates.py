@@ -21,8 +21,8 @@ from langchain_octopus.errors import (
     ModelMismatchError,
     StorageError,
 )
-from langchain_octopus.index import folder_store
-from langchain_octopus.index.folder_store import FolderStore
+from langchain_octopus.index.storage import folder_store
+from langchain_octopus.index.storage.folder_store import FolderStore
 from tests.support.chat import ScriptedModel, call
 from tests.support.graphs import Conversation, build_graph
 from tests.support.studio import studio_tools

@@ -1,8 +1,8 @@
 import pytest
 
 from langchain_octopus.index.generation import Trust
-from langchain_octopus.index.quarantine import screen
-from langchain_octopus.index.tripwire import findings
+from langchain_octopus.index.trust.quarantine import screen
+from langchain_octopus.index.trust.tripwire import findings
 from langchain_octopus.schema.records import read_record
 
 POISONED = {

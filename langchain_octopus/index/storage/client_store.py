@@ -13,9 +13,9 @@ from contextlib import suppress
 from typing import Any
 
 from langchain_octopus.errors import StorageError
-from langchain_octopus.index.chroma import read_collection, write_collection
 from langchain_octopus.index.generation import Generation
-from langchain_octopus.index.store import GenerationStore, Head
+from langchain_octopus.index.storage.chroma import read_collection, write_collection
+from langchain_octopus.index.storage.store import GenerationStore, Head
 
 _POLL_SECONDS = 1.0
 _OVERDUE_SECONDS = 30.0

@@ -16,14 +16,14 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from langchain_octopus.errors import ConfigurationError, FormatVersionError
-from langchain_octopus.index.chroma import (
+from langchain_octopus.index.generation import FORMAT_VERSION, Generation
+from langchain_octopus.index.storage.chroma import (
     DamagedIndexError,
     EmbeddedChroma,
     read_collection,
     write_collection,
 )
-from langchain_octopus.index.generation import FORMAT_VERSION, Generation
-from langchain_octopus.index.store import GenerationStore, Head
+from langchain_octopus.index.storage.store import GenerationStore, Head
 
 _DIRECTORY = re.compile(r"octopus-(\d+)-[0-9a-f]{12}")
 _LOCK_SECONDS = 120

@@ -8,7 +8,7 @@ from typing import Any
 from langchain_octopus.capability import Capability, Quarantine, digest
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.index.generation import Generation, Trust
-from langchain_octopus.index.tripwire import HIDDEN, findings
+from langchain_octopus.index.trust.tripwire import HIDDEN, findings
 
 _CHANGED = "changed since it was approved"
 _DEFINITION = ("annotations", "description", "input_schema", "name", "output_schema", "title")

@@ -1,0 +1,1 @@
+"""Where generations are kept: in a folder, on a Chroma server or in memory."""

@@ -1,0 +1,1 @@
+"""Which source may say what, and which definitions wait for approval."""
