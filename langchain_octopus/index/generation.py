@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from langchain_octopus.capability import Capability
 from langchain_octopus.embeddings.base import Vectors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 ExampleVectors = Mapping[tuple[str, ...], Vectors]
 """For each list of example requests, a row for each example."""

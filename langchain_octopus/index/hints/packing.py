@@ -1,43 +1,55 @@
-"""A generation's hints and their vectors as one JSON text, for storage.
+"""The vectors of example requests as bytes, one for each dimension.
 
-A Chroma row for each example would make a large index six times as slow to write.
+There are several for each tool, so as floats they would be most of the index. A vector's scale
+need not be stored, since its length is 1.
 """
 
-import base64
+from collections.abc import Sequence
 
 import numpy as np
-from pydantic import BaseModel
+from numpy.typing import NDArray
 
-from langchain_octopus.embeddings.base import unit
-from langchain_octopus.index.generation import Generation, StoredHints
-from langchain_octopus.index.hints.combining import with_hints
+from langchain_octopus.embeddings.base import Vectors
+from langchain_octopus.index.generation import ExampleVectors
 
-_FLOAT16 = np.dtype("<f2")
+ExampleLists = Sequence[tuple[str, ...]]
 
-
-class _Packed(BaseModel):
-    hints: StoredHints
-    vectors: list[str]
-    """For each of `hints.example_lists()`, its rows as base64 of little-endian float16."""
+_LISTS_PER_STEP = 512  # keeps the temporary arrays small
 
 
-def pack_hints(generation: Generation) -> str:
-    """The text to store, which is empty if there are no hints."""
-    hints = generation.stored_hints
-    if not (hints.host or hints.model):
-        return ""
-    vectors = []
-    for examples in hints.example_lists():
-        data = generation.stored_vectors[examples].astype(_FLOAT16).tobytes()
-        vectors.append(base64.b64encode(data).decode())
-    return _Packed(hints=hints, vectors=vectors).model_dump_json(exclude_defaults=True)
+def as_stored(vectors: Vectors) -> Vectors:
+    """`vectors` as they will be read back."""
+    return _restored(_quantized(vectors))
 
 
-def unpack_hints(generation: Generation, text: str) -> Generation:
-    """`generation` with the hints that `pack_hints` wrote as `text`."""
-    packed = _Packed.model_validate_json(text)
+def pack_examples(example_lists: ExampleLists, vectors: ExampleVectors) -> bytes:
+    """The rows of each of `example_lists`, in order."""
+    packed = []
+    for start in range(0, len(example_lists), _LISTS_PER_STEP):
+        rows = [vectors[examples] for examples in example_lists[start : start + _LISTS_PER_STEP]]
+        packed.append(_quantized(np.concatenate(rows)).tobytes())
+    return b"".join(packed)
+
+
+def unpack_examples(example_lists: ExampleLists, data: bytes, dimensions: int) -> ExampleVectors:
+    """The vectors that `pack_examples` wrote as `data`."""
+    rows = _restored(np.frombuffer(data, dtype=np.int8).reshape(-1, dimensions))
     vectors = {}
-    for examples, encoded in zip(packed.hints.example_lists(), packed.vectors, strict=True):
-        values = np.frombuffer(base64.b64decode(encoded), dtype=_FLOAT16)
-        vectors[examples] = unit(values.astype(np.float32).reshape(len(examples), -1))
-    return with_hints(generation, packed.hints, vectors)
+    start = 0
+    for examples in example_lists:
+        vectors[examples] = rows[start : start + len(examples)]
+        start += len(examples)
+    return vectors
+
+
+def _quantized(vectors: Vectors) -> NDArray[np.int8]:
+    largest = np.abs(vectors).max(axis=1, keepdims=True)
+    scaled: Vectors = vectors * (127 / np.maximum(largest, 1e-12))
+    return np.rint(scaled).astype(np.int8)
+
+
+def _restored(quantized: NDArray[np.int8]) -> Vectors:
+    rows = quantized.astype(np.float32)
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    rows /= np.maximum(lengths, 1)[:, np.newaxis]
+    return rows

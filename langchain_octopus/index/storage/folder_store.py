@@ -1,31 +1,33 @@
-"""Generations in a folder: a Chroma directory each, and a pointer file that names the current.
-
-Embedded Chroma is not safe across processes, and writes even when it only reads. So a
-generation's directory is opened by its writer alone, and readers open a copy.
-"""
+"""Generations in a folder: a directory for each segment, and a pointer file that lists them."""
 
 import json
 import os
 import re
 import shutil
-import tempfile
-import uuid
-from contextlib import closing, suppress
+from collections.abc import Mapping
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from langchain_octopus._cancelling import stop_if_cancelled
 from langchain_octopus.errors import ConfigurationError, FormatVersionError
 from langchain_octopus.index.generation import FORMAT_VERSION, Generation
-from langchain_octopus.index.storage.chroma import (
-    DamagedIndexError,
-    EmbeddedChroma,
-    read_collection,
-    write_collection,
+from langchain_octopus.index.storage.chroma import read_collection
+from langchain_octopus.index.storage.directory import (
+    flush,
+    has_its_files,
+    read_copy,
+    read_database,
+    salvage_records,
+    write_directory,
 )
+from langchain_octopus.index.storage.embedded import require_embedded_chroma
+from langchain_octopus.index.storage.segment import Segment
 from langchain_octopus.index.storage.store import GenerationStore, Head
+from langchain_octopus.index.storage.version_1 import read_version_1
 
 _DIRECTORY = re.compile(r"octopus-(\d+)-[0-9a-f]{12}")
+_POINTER = "octopus.json"
 _LOCK_SECONDS = 120
 
 
@@ -35,109 +37,95 @@ class FolderStore(GenerationStore):
     def __init__(self, folder: Path) -> None:
         if os.path.isfile(folder):  # noqa: PTH113  (Path.is_file raises if access is denied)
             raise ConfigurationError(f"{folder} is a file. index_path must name a folder.")
+        super().__init__(f"at {folder}")
         self.folder = folder
-        self.location = f"at {folder}"
-        self._pointer = folder / "octopus.json"
+        self._pointer = folder / _POINTER
+
+    def require_writable(self) -> None:
+        require_embedded_chroma()
 
     def _head(self) -> Head | None:
         try:
             pointer = json.loads(self._pointer.read_bytes())
             FormatVersionError.check("The index", pointer["version"], FORMAT_VERSION)
-            match = _DIRECTORY.fullmatch(pointer["generation"])
+            segments = (*pointer.get("rests_on", ()), pointer["generation"])
+            numbers = [_number(key) for key in segments]
         except (FileNotFoundError, NotADirectoryError):
             return None
         except (ValueError, KeyError, TypeError):
-            match = None
-        if match is None:
-            raise DamagedIndexError(f"{self._pointer} is damaged. Delete it, then run create().")
-        return Head(int(match[1]), match[0])
+            return Head(max(map(_number, self._once_published()), default=0), ())
+        return Head(numbers[-1], segments, pointer["version"])
 
-    def _read(self, head: Head) -> Generation:
-        with tempfile.TemporaryDirectory(prefix="octopus-", ignore_cleanup_errors=True) as scratch:
-            copy = Path(scratch, head.key)
-            try:
-                _copy(self.folder / head.key, copy)
-                # Removal begins only after the pointer has moved, so this proves the copy whole.
-                if self._head() != head:
-                    raise FileNotFoundError(head.key)
-                return _open(copy)
-            except (FormatVersionError, PermissionError):
-                raise
-            except Exception as error:
-                raise DamagedIndexError(
-                    f"The index {self.location} cannot be read ({error}). "
-                    "Restore it, or build it again with create()."
-                ) from error
+    def _read_copy(self, key: str) -> Segment:
+        return read_copy(self.folder / key)
 
-    def _publish(self, generation: Generation, replacing: Head | None) -> Head | None:
+    def _read_rows(self, key: str) -> Segment:
+        return read_database(self.folder / key, read_collection)
+
+    def _read_version_1(self, key: str) -> Generation:
+        return read_database(self.folder / key, read_version_1)
+
+    def _remains(self) -> list[Mapping[str, bytes]]:
+        head = self._head()
+        keys = head.segments if head and head.segments else self._once_published()
+        return [salvage_records(self.folder / key) for key in keys]
+
+    def _looks_whole(self, head: Head) -> bool:
+        return all(has_its_files(self.folder / key) for key in head.segments)
+
+    def _publish(self, head: Head, segment: Segment, replacing: Head | None) -> bool:
         self.folder.mkdir(parents=True, exist_ok=True)
-        number = replacing.number + 1 if replacing else 1
-        head = Head(number, f"octopus-{number}-{uuid.uuid4().hex[:12]}")
         try:
             with FileLock(self.folder / "octopus.lock", timeout=_LOCK_SECONDS):
                 if self._head() != replacing:
-                    return None
+                    return False
                 self._sweep()  # first too, so that writers that keep dying cannot fill the disk
                 try:
-                    self._write(head, generation)
+                    self._write(head, segment)
                 finally:
                     self._sweep()
         except Timeout:
-            return None
-        return head
+            return False
+        return True
 
-    def _write(self, head: Head, generation: Generation) -> None:
-        directory = self.folder / head.key
-        with closing(EmbeddedChroma(directory)) as chroma:
-            write_collection(chroma, "octopus", generation, save_graph=True)
-        # Chroma does not report every failed write, and the old generation is about to go.
-        _open(directory)
-        _blank_unused(directory)
-        pointer = directory / self._pointer.name
-        pointer.write_text(json.dumps({"version": FORMAT_VERSION, "generation": head.key}))
+    def _write(self, head: Head, segment: Segment) -> None:
+        *rests_on, key = head.segments
+        directory = self.folder / key
+        directory.mkdir()
+        # It is written first, so that a directory without it is one that was published.
+        pointer = directory / _POINTER
+        contents = {"version": FORMAT_VERSION, "generation": key, "rests_on": rests_on}
+        pointer.write_text(json.dumps(contents))
+        write_directory(directory, segment)
         for path in (*directory.rglob("*"), directory, self.folder):
-            _flush(path)
+            flush(path)
+        stop_if_cancelled()
         pointer.replace(self._pointer)
-        _flush(self.folder)  # or a power cut could keep the old pointer and lose its directory
+        flush(self.folder)  # or a power cut could keep the old pointer and lose its directory
 
     def _sweep(self) -> None:
-        current = self._head()
-        for path in self.folder.iterdir():
-            if _DIRECTORY.fullmatch(path.name) and (current is None or path.name != current.key):
-                shutil.rmtree(path, ignore_errors=True)
+        head = self._head()
+        # Without a pointer, what was published is all that create() has to salvage from.
+        needed = head.segments if head and head.segments else self._once_published()
+        for key in self._directories():
+            if key not in needed:
+                shutil.rmtree(self.folder / key, ignore_errors=True)
+
+    def _directories(self) -> list[str]:
+        names = [path.name for path in self.folder.glob("octopus-*")]
+        return sorted(filter(_DIRECTORY.fullmatch, names), key=_number)
+
+    def _once_published(self) -> list[str]:
+        published = []
+        for key in self._directories():
+            names = {path.name for path in (self.folder / key).glob("*")}
+            if names and _POINTER not in names:
+                published.append(key)
+        return published
 
 
-def _open(directory: Path) -> Generation:
-    with closing(EmbeddedChroma(directory)) as chroma:
-        (collection,) = chroma.list_collections()
-        return read_collection(collection)
-
-
-def _blank_unused(directory: Path) -> None:
-    """Chroma fills these files with uninitialised memory, which may hold the host's secrets."""
-    for lengths in directory.glob("*/length.bin"):  # only the cosine distance uses them
-        unused = [lengths]
-        if not lengths.with_name("index_metadata.pickle").exists():  # the graph was never saved
-            unused += lengths.parent.glob("data_level0.bin")
-        for path in unused:
-            path.write_bytes(bytes(path.stat().st_size))
-
-
-def _flush(path: Path) -> None:
-    if path.is_file():
-        with path.open("r+b") as file:
-            os.fsync(file.fileno())
-        return
-    with suppress(OSError):  # Windows and some network file systems cannot flush a directory
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
-def _copy(source: Path, target: Path) -> None:
-    """Unlike `shutil.copytree`, this leaves the copy of a read-only index writable."""
-    target.mkdir()
-    for path in source.iterdir():
-        (_copy if path.is_dir() else shutil.copyfile)(path, target / path.name)
+def _number(key: str) -> int:
+    match = _DIRECTORY.fullmatch(key)
+    if match is None:
+        raise ValueError(f"{key!r} is not the name of a segment")
+    return int(match[1])

@@ -1,29 +1,79 @@
-"""Where generations are kept: the part that folders and Chroma clients share."""
+"""Where generations are kept: the part that folders, servers and memory share.
 
+A generation is stored as a chain of immutable segments: a whole one, then a few deltas, each
+several times smaller than the one before. A change writes one segment, and moves the head.
+"""
+
+import logging
+import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from langchain_octopus.errors import ConcurrentUpdateError, OctopusError, StorageError
-from langchain_octopus.index.generation import Generation
+from langchain_octopus.index.generation import FORMAT_VERSION, Generation
+from langchain_octopus.index.storage.assembly import apply_deltas, open_whole
+from langchain_octopus.index.storage.changes import Changes, changes_between
+from langchain_octopus.index.storage.damage import DamagedIndexError
+from langchain_octopus.index.storage.segment import Segment, delta_segment, whole_segment
+
+logger = logging.getLogger(__name__)
 
 _READ_ATTEMPTS = 10
+_ANCESTORS_KEPT = 64
+
+# A new delta absorbs the one before it if that is small, or at most this many times its size.
+_SMALL_DELTA = 32
+_GROWTH = 4
+
+_SMALL_CATALOG = 200  # written whole, which costs hardly more than a delta
+
+
+class NoAnswerError(StorageError):
+    """The server took too long, so asking it anything else would only add to the wait."""
 
 
 class Head(NamedTuple):
     """Which generation is the published one."""
 
     number: int
-    key: str
-    """Unique, even if the index is deleted and built again."""
+    segments: tuple[str, ...]
+    """Their keys, unique even if the index is built again. Empty if their list is damaged."""
+    version: int = FORMAT_VERSION
+
+
+class Published(NamedTuple):
+    """A generation as it was read."""
+
+    head: Head
+    generation: Generation
+    ancestor: Generation | None = None
+    """The generation of its whole segment, if that was read too. It has the derived arrays."""
+    sound: bool = True
+    """False if a segment was found whole in only one of its two forms."""
+
+
+@dataclass(frozen=True)
+class _Held:
+    """The generation last read or written, from which the next differs by little."""
+
+    head: Head
+    generation: Generation
+    deltas: tuple[Changes, ...] = ()
+    ancestors: tuple[str, ...] = ()
+    sound: bool = True
 
 
 class GenerationStore(ABC):
-    """Publishes generations atomically, and removes those that they replace."""
+    """Publishes generations atomically, and removes the segments that they no longer need."""
 
-    location: str
-    """Where the index is, for error messages."""
+    def __init__(self, location: str, prefix: str = "octopus") -> None:
+        self.location = location
+        """Where the index is, for error messages."""
+        self._prefix = prefix
+        self._held: _Held | None = None
 
     def head(self) -> Head | None:
         """The published generation, or `None` if there is no index."""
@@ -34,14 +84,16 @@ class GenerationStore(ABC):
         """`head`, for a caller that can do without the answer and must not be kept waiting."""
         return self.head()
 
-    def read(self) -> tuple[Head, Generation] | None:
-        """The published generation, whole."""
+    def read(self, *, verify: bool = False) -> Published | None:
+        """The published generation. With `verify`, all that is stored of it is read afresh."""
         for _ in range(_READ_ATTEMPTS):
             if (head := self.head()) is None:
                 return None
             try:
                 with self._translating("read"):
-                    return head, self._read(head)
+                    return self._read(head, verify)
+            except NoAnswerError:
+                raise
             except StorageError:
                 # A writer may have replaced and removed it while we were reading.
                 if self.head() == head:
@@ -52,31 +104,157 @@ class GenerationStore(ABC):
 
     def publish(self, generation: Generation, *, replacing: Head | None) -> Head:
         """Make `generation` the published one, provided that `replacing` still is."""
+        number = replacing.number + 1 if replacing else 1
+        key = f"{self._prefix}-{number}-{uuid.uuid4().hex[:12]}"
         with self._translating("written"):
-            head = self._publish(generation, replacing)
-        if head is None:
+            held, segment = self._plan(generation, replacing, Head(number, (key,)))
+            won = self._publish(held.head, segment, replacing)
+        if not won:
             raise ConcurrentUpdateError(
                 f"Another writer changed the index {self.location} first. Run the update again."
             )
-        return head
+        self._held = held
+        return held.head
+
+    def remains(self) -> list[Mapping[str, bytes]]:
+        """The records that are still whole in each segment of a damaged index, oldest first."""
+        with self._translating("read"):
+            return self._remains()
+
+    def require_writable(self) -> None:  # noqa: B027  (most stores can always try)
+        """Raise if this process can never write here."""
 
     @abstractmethod
     def _head(self) -> Head | None: ...
 
     @abstractmethod
-    def _read(self, head: Head) -> Generation: ...
+    def _read_copy(self, key: str) -> Segment:
+        """A segment, from the form that is quick to read."""
 
     @abstractmethod
-    def _publish(self, generation: Generation, replacing: Head | None) -> Head | None:
-        """The new head, or `None` if another writer got in first."""
+    def _read_rows(self, key: str) -> Segment:
+        """A segment, from Chroma's rows."""
+
+    @abstractmethod
+    def _remains(self) -> list[Mapping[str, bytes]]: ...
+
+    @abstractmethod
+    def _publish(self, head: Head, segment: Segment, replacing: Head | None) -> bool:
+        """Store the last segment of `head` and publish it, unless another writer got in first."""
+
+    def _read_version_1(self, key: str) -> Generation:
+        raise NotImplementedError  # only a store that outlives the process can have one
+
+    def _looks_whole(self, head: Head) -> bool:
+        """A quick check of the segments that a delta would rest on."""
+        return True
+
+    def _prefers_whole(self, changed: int, tools: int) -> bool:
+        return tools <= _SMALL_CATALOG or changed > tools / 2
+
+    def _plan(
+        self, generation: Generation, replacing: Head | None, whole: Head
+    ) -> tuple[_Held, Segment]:
+        """The segment to write, and what will be held once it is published."""
+        held, changes = self._held, None
+        if held and held.head == replacing and held.sound and self._looks_whole(held.head):
+            changes = changes_between(held.generation, generation)
+        if held is None or changes is None:
+            return _Held(whole, generation), whole_segment(generation)
+        deltas = list(held.deltas)
+        while deltas and deltas[-1].size <= max(_SMALL_DELTA, _GROWTH * changes.size):
+            changes = deltas.pop() | changes
+        deltas.append(changes)
+        if self._prefers_whole(sum(delta.size for delta in deltas), len(generation.capabilities)):
+            return _Held(whole, generation), whole_segment(generation)
+        head = Head(whole.number, held.head.segments[: len(deltas)] + whole.segments)
+        ancestors = (*held.ancestors, held.head.segments[-1])[-_ANCESTORS_KEPT:]
+        segment = delta_segment(generation, changes, ancestors)
+        return _Held(head, generation, tuple(deltas), ancestors), segment
+
+    def _read(self, head: Head, verify: bool) -> Published:
+        if not head.segments:
+            raise DamagedIndexError("the record of its current generation is unreadable")
+        if head.version == 1:
+            return Published(head, self._read_version_1(head.segments[0]))
+        held = self._held
+        if held and not verify and (followed := self._follow(held, head)):
+            self._held = followed
+            return Published(head, followed.generation, sound=followed.sound)
+        self._held = None  # if what follows finds damage, no delta may be written on top of it
+        known = held.generation if held else None
+        (whole, *deltas), sound = self._segments(head.segments, verify)
+        ancestor = open_whole(whole, known)
+        generation, changes = apply_deltas(ancestor, deltas, known)
+        ancestors = tuple(deltas[-1].header.ancestors) if deltas else ()
+        self._held = _Held(head, generation, tuple(changes), ancestors, sound)
+        return Published(head, generation, ancestor if deltas else None, sound)
+
+    def _follow(self, held: _Held, head: Head) -> _Held | None:
+        """The generation of `head` from the deltas that are new, if it descends from `held`."""
+        if held.head == head:
+            return held
+        shared = len(set(held.head.segments) & set(head.segments))
+        if shared in (0, len(head.segments)):
+            return None
+        deltas, sound = self._segments(head.segments[shared:], verify=False)
+        # It need not: a backup may have been restored, with the same whole segment.
+        extends = shared == len(held.head.segments)
+        if not extends and held.head.segments[-1] not in deltas[0].header.ancestors:
+            return None
+        generation, changes = apply_deltas(held.generation, deltas, held.generation)
+        return _Held(
+            head,
+            generation,
+            (*held.deltas[: shared - 1], *changes),
+            tuple(deltas[-1].header.ancestors),
+            sound and held.sound,
+        )
+
+    def _segments(self, keys: tuple[str, ...], verify: bool) -> tuple[list[Segment], bool]:
+        """The segments, and whether no damage was found in them."""
+        segments, faults = [], []
+        for key in keys:
+            try:
+                segments.append(self._read_copy(key))
+            except DamagedIndexError as error:
+                segments.append(self._read_rows(key))
+                faults.append(error)
+                continue
+            try:
+                if verify:
+                    self._read_rows(key)
+            except DamagedIndexError as error:
+                faults.append(error)
+        if faults:
+            logger.warning(
+                "Part of the index %s is damaged (%s), but nothing is lost. "
+                "The next change, or create(), writes it whole again.",
+                self.location,
+                faults[0],
+            )
+        return segments, not faults
 
     @contextmanager
     def _translating(self, verb: str) -> Iterator[None]:
         try:
             yield
+        except DamagedIndexError as error:
+            if verb == "written":  # found in the new segment, which is gone again
+                raise StorageError(
+                    f"The index {self.location} is as it was: the new data did not read back "
+                    f"({error}). Check the disk and its free space."
+                ) from error
+            raise DamagedIndexError(
+                f"The index {self.location} is damaged: {error}. Restore it from a backup, or "
+                "build it again with create(), which keeps the settings that it can still read."
+            ) from error
         except OctopusError:
             raise
         except Exception as error:
-            raise StorageError(
-                f"The index {self.location} could not be {verb}: {type(error).__name__}: {error}"
-            ) from error
+            raise self._failure(verb, error) from error
+
+    def _failure(self, verb: str, error: Exception) -> StorageError:
+        return StorageError(
+            f"The index {self.location} could not be {verb}: {type(error).__name__}: {error}"
+        )

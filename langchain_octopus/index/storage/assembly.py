@@ -1,0 +1,106 @@
+"""From segments back to a generation, keeping the objects that the reader already holds."""
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from langchain_octopus.capability import Capability
+from langchain_octopus.embeddings.base import Vectors
+from langchain_octopus.index.generation import Generation, Manifest, StoredHints
+from langchain_octopus.index.hints.combining import with_hints
+from langchain_octopus.index.hints.packing import unpack_examples
+from langchain_octopus.index.storage.changes import Changes, tool_json
+from langchain_octopus.index.storage.patches import apply_patch
+from langchain_octopus.index.storage.segment import Segment
+
+_CAPABILITIES = TypeAdapter(tuple[Capability, ...])
+
+
+def open_whole(segment: Segment, held: Generation | None) -> Generation:
+    """The generation in `segment`. Capabilities that `held` has too are the same objects."""
+    with _collector_paused():
+        capabilities = _parse(segment.tools, held.capabilities if held else ())
+        manifest = Manifest.model_validate_json(segment.records["manifest"])
+        hints = StoredHints.model_validate_json(segment.records["hints"])
+        examples = unpack_examples(
+            hints.example_lists(), segment.records["examples"], segment.header.dimensions
+        )
+        generation = Generation(capabilities, segment.vectors, manifest, derived=segment.derived)
+        return with_hints(generation, hints, examples)
+
+
+def apply_deltas(
+    start: Generation, deltas: Sequence[Segment], held: Generation | None
+) -> tuple[Generation, list[Changes]]:
+    """`start` after `deltas`, and what each of them changes."""
+    if not deltas:
+        return start, []
+    capabilities, vectors = start.capabilities, start.vectors
+    manifest, hints, examples = start.manifest, start.stored_hints, dict(start.stored_vectors)
+    changes = []
+    for delta in deltas:
+        header = delta.header
+        tools = _parse(delta.tools, held.capabilities if held else ())
+        touched = frozenset([*header.removed, *(tool.capability_id for tool in tools)])
+        if touched:
+            capabilities, vectors = _spliced(capabilities, vectors, touched, tools, delta)
+        manifest, in_manifest = apply_patch(manifest, delta.records["manifest"])
+        hints, in_hints = apply_patch(hints, delta.records["hints"])
+        lists = header.example_lists
+        examples.update(unpack_examples(lists, delta.records["examples"], header.dimensions))
+        changes.append(Changes(touched, in_manifest, in_hints, frozenset(lists)))
+    in_use = {key: examples[key] for key in hints.example_lists()}
+    with _collector_paused():
+        return with_hints(Generation(capabilities, vectors, manifest), hints, in_use), changes
+
+
+def _spliced(
+    capabilities: tuple[Capability, ...],
+    vectors: Vectors,
+    touched: frozenset[str],
+    tools: tuple[Capability, ...],
+    delta: Segment,
+) -> tuple[tuple[Capability, ...], Vectors]:
+    """The rows that are not `touched`, in their order, with the delta's rows among them."""
+    kept = [row for row, c in enumerate(capabilities) if c.capability_id not in touched]
+    rows = delta.header.rows
+    from_delta = np.zeros(len(kept) + len(rows), dtype=bool)
+    from_delta[rows] = True
+    sources = np.zeros(len(from_delta), dtype=np.intp)
+    sources[~from_delta] = kept
+    if kept:
+        new_vectors = vectors[sources]
+    else:
+        new_vectors = np.empty_like(delta.vectors)
+    new_vectors[rows] = delta.vectors
+    sources[rows] = np.arange(len(tools)) + len(capabilities)
+    candidates = capabilities + tools
+    return tuple([candidates[source] for source in sources.tolist()]), new_vectors
+
+
+def _parse(tools: Sequence[bytes], held: Sequence[Capability]) -> tuple[Capability, ...]:
+    parsed = _CAPABILITIES.validate_json(b"[%b]" % b",".join(tools))
+    if not (held and parsed):
+        return parsed
+    by_id = {capability.capability_id: capability for capability in held}
+    capabilities = []
+    for capability, text in zip(parsed, tools, strict=True):
+        known = by_id.get(capability.capability_id)
+        unchanged = known is not None and tool_json(known) == text
+        capabilities.append(known if known is not None and unchanged else capability)
+    return tuple(capabilities)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Parsing makes many containers and no garbage, so collections would only double its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

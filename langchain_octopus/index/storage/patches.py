@@ -1,0 +1,111 @@
+"""The difference between two values of a pydantic model, entry by entry.
+
+A field is named by its path, such as `trust.accepted`. Nothing here knows any model's fields.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, TypeAdapter
+
+M = TypeVar("M", bound=BaseModel)
+
+Touched = Mapping[str, frozenset[str] | None]
+"""For each field that changed, the keys that did. `None` stands for the whole value."""
+
+_ABSENT = object()
+
+
+def touched_between(old: M, new: M) -> Touched:
+    """What differs between `old` and `new`."""
+    touched: dict[str, frozenset[str] | None] = {}
+    for path in _adapters(type(new)):
+        before, after = _value(old, path), _value(new, path)
+        if before is after or before == after:
+            continue
+        touched[path] = _changed_keys(before, after)
+    return touched
+
+
+def combined(first: Touched, second: Touched) -> Touched:
+    """What either touches."""
+    touched = dict(first)
+    for path, keys in second.items():
+        earlier = touched.get(path, frozenset())
+        touched[path] = None if keys is None or earlier is None else earlier | keys
+    return touched
+
+
+def write_patch(model: BaseModel, touched: Touched) -> bytes:
+    """A JSON list of what `model` now holds at the places that are `touched`."""
+    patch = []
+    for path, keys in touched.items():
+        value = _value(model, path)
+        ordered = None if keys is None else sorted(keys)
+        if ordered is not None:
+            value = {key: value[key] for key in ordered if key in value}
+        dumped = _adapters(type(model))[path].dump_python(value, mode="json")
+        patch.append({"path": path, "keys": ordered, "value": dumped})
+    return json.dumps(patch).encode()
+
+
+def is_patch(data: bytes) -> bool:
+    """Whether `data` is a patch, rather than a whole model."""
+    return data.startswith(b"[")
+
+
+def apply_patch(model: M, data: bytes) -> tuple[M, Touched]:
+    """`model` with the patch applied, and what that touched."""
+    touched: dict[str, frozenset[str] | None] = {}
+    for entry in json.loads(data):
+        path = entry["path"]
+        keys = None if entry["keys"] is None else frozenset(entry["keys"])
+        value = _adapters(type(model))[path].validate_python(entry["value"])
+        if keys is not None:
+            value = _value(model, path) | value
+            for key in keys - entry["value"].keys():
+                value.pop(key, None)
+        model = _with_value(model, path, value)
+        touched[path] = keys
+    return model, touched
+
+
+def _changed_keys(before: Any, after: Any) -> frozenset[str] | None:
+    if not (isinstance(before, dict) and isinstance(after, dict)):
+        return None
+    changed = [key for key in before if key not in after]
+    for key, value in after.items():
+        earlier = before.get(key, _ABSENT)
+        if earlier is not value and earlier != value:
+            changed.append(key)
+    return frozenset(changed)
+
+
+@cache
+def _adapters(model: type[BaseModel]) -> dict[str, TypeAdapter[Any]]:
+    return {path: TypeAdapter(annotation) for path, annotation in _fields(model)}
+
+
+def _fields(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, field in model.model_fields.items():
+        annotation = field.annotation
+        if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+            yield from _fields(annotation, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", annotation
+
+
+def _value(model: BaseModel, path: str) -> Any:
+    value: Any = model
+    for name in path.split("."):
+        value = getattr(value, name)
+    return value
+
+
+def _with_value(model: M, path: str, value: Any) -> M:
+    name, _, rest = path.partition(".")
+    if rest:
+        value = _with_value(getattr(model, name), rest, value)
+    return model.model_copy(update={name: value})
