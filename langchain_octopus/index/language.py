@@ -1,48 +1,43 @@
 """Notices a catalog in a language that its embedding model does not know."""
 
 import re
-from collections.abc import Sequence
 
-from bm25s import stopwords
-
-from langchain_octopus.capability import Capability
+from langchain_octopus.index.generation import Generation
+from langchain_octopus.search.stop_words import stop_words
+from langchain_octopus.search.terms import STOP_WORDS
 
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _ENGLISH_MODEL = re.compile(r"all-MiniLM|all-mpnet|multi-qa-|(^|/)e5-|-en(-|$)")
-_ENGLISH = frozenset(stopwords.STOPWORDS_EN_PLUS)
 _OTHER_LATIN = (
-    frozenset().union(
-        stopwords.STOPWORDS_DUTCH,
-        stopwords.STOPWORDS_FRENCH,
-        stopwords.STOPWORDS_GERMAN,
-        stopwords.STOPWORDS_ITALIAN,
-        stopwords.STOPWORDS_PORTUGUESE,
-        stopwords.STOPWORDS_SPANISH,
-        stopwords.STOPWORDS_SWEDISH,
-    )
-    - _ENGLISH
+    stop_words("DUTCH", "FRENCH", "GERMAN", "ITALIAN", "PORTUGUESE", "SPANISH", "SWEDISH")
+    - STOP_WORDS
 )
 _WORTH_A_WARNING = 1 / 3
+_CHARACTERS_READ = 200
 
 
-def language_advice(capabilities: Sequence[Capability], model_name: str | None) -> str | None:
+def language_advice(generation: Generation) -> str | None:
     """What to tell the host, if much of the catalog is foreign to an English-only model."""
+    model_name = generation.manifest.model.name
     if not _ENGLISH_MODEL.search(model_name or ""):
         return None
-    foreign = sum(_is_foreign(capability.description[:200]) for capability in capabilities)
-    if foreign <= _WORTH_A_WARNING * len(capabilities):
+    verdicts = generation.derived["foreign"][generation.derived["embedded"]]
+    foreign = verdicts.sum()
+    if foreign <= _WORTH_A_WARNING * len(verdicts):
         return None
     return (
-        f"{foreign} of {len(capabilities)} tools are not described in English, the only language "
+        f"{foreign} of {len(verdicts)} tools are not described in English, the only language "
         f"that {model_name} knows, so selection will be poor. Pass "
         f'embedding_provider=LocalEmbeddingProvider(model_name="{MULTILINGUAL_MODEL}").'
     )
 
 
-def _is_foreign(text: str) -> bool:
+def is_foreign(description: str) -> bool:
+    """Whether `description` seems not to be in English."""
+    text = description[:_CHARACTERS_READ]
     letters = list(filter(str.isalpha, text))
     if sum(letter > "\u024f" for letter in letters) > 0.3 * len(letters):
         return True
     words = re.findall(r"\w+", text.lower())
-    return sum(word in _OTHER_LATIN for word in words) > sum(word in _ENGLISH for word in words)
+    return sum(word in _OTHER_LATIN for word in words) > sum(word in STOP_WORDS for word in words)

@@ -1,28 +1,29 @@
 """A generation's usable capabilities, laid out in memory for ranking."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from functools import cache, cached_property, lru_cache
+from itertools import compress
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from langchain_octopus.capability import DEFAULT_SOURCE, Capability, digest
-from langchain_octopus.embeddings.base import Vectors, unit
+from langchain_octopus.embeddings.base import Vectors
 from langchain_octopus.embeddings.encoder import Encoder
+from langchain_octopus.index.derived import ensure_derived
 from langchain_octopus.index.generation import Generation, Hint
-from langchain_octopus.index.links import Links, link
-from langchain_octopus.index.texts import keywords
+from langchain_octopus.index.links import Links
 from langchain_octopus.index.traits import Traits
 from langchain_octopus.index.trust.identities import Identities
 from langchain_octopus.schema.views import render
 from langchain_octopus.search.dense import DenseIndex
 from langchain_octopus.search.keywords import KeywordIndex
+from langchain_octopus.search.postings import Postings
 
 Rows = NDArray[np.intp]
 
-_NO_HINT = Hint()
 _WEIGHT_PER_EXAMPLE = 0.5
 _EXAMPLES_COUNTED = 5
 
@@ -36,45 +37,45 @@ class Filter(Hashable, Protocol):
 class Snapshot:
     """Immutable, so a turn that holds one never sees half of an update."""
 
-    def __init__(self, generation: Generation, encoder: Encoder) -> None:
-        usable = [row for row, c in enumerate(generation.capabilities) if not c.reasons]
-        self.generation = generation
+    def __init__(
+        self, generation: Generation, encoder: Encoder, previous: "Snapshot | None" = None
+    ) -> None:
+        """If `generation` lacks its derived arrays, those of `previous` save most of the work."""
+        generation = ensure_derived(generation, previous.generation if previous else None)
+        derived = generation.derived
+        usable = [not c.reasons for c in generation.capabilities]
+        self.generation: Generation = generation
         self.encoder = encoder
-        self.capabilities = tuple(generation.capabilities[row] for row in usable)
-        self.by_id = {c.capability_id: c for c in self.capabilities}
+        self.capabilities = tuple(compress(generation.capabilities, usable))
+        ids = [c.capability_id for c in self.capabilities]
+        self.by_id = dict(zip(ids, self.capabilities, strict=True))
         self.by_name = {c.bound_name: c for c in self.capabilities}
-        self.row_of = {c.capability_id: row for row, c in enumerate(self.capabilities)}
-        self.fingerprint = digest(list(self.by_id))
-        hints = [generation.hints.get(key, _NO_HINT) for key in self.by_id]
-        self.keywords = KeywordIndex(
-            keywords(c, hint.examples) for c, hint in zip(self.capabilities, hints, strict=True)
-        )
+        self.row_of = {key: row for row, key in enumerate(ids)}
+        self.fingerprint = digest(ids)
+        self.keywords = KeywordIndex(Postings.read(derived, "keywords"), len(ids))
         self.groups = _groups(self.capabilities)
         self.group_sizes = np.bincount(self.groups)
         background = np.array(generation.manifest.model.background, dtype=np.float32)
-        everything = len(usable) == len(generation.capabilities)  # then there is no need to copy
-        vectors = generation.vectors[slice(None) if everything else usable]
-        examples = [generation.example_vectors.get(key) for key in self.by_id]
+        vectors = generation.vectors if all(usable) else generation.vectors[usable]
+        examples = {self.row_of[key]: own for key, own in generation.example_vectors.items()}
         self.dense = DenseIndex(_with_examples(vectors, examples), background)
-        self.namesakes: dict[str, list[Capability]] = {}
-        for capability in self.capabilities:
-            for name in {capability.name, capability.bound_name}:
-                self.namesakes.setdefault(name, []).append(capability)
-        self.traits = Traits(self.capabilities)
-        self.prerequisites = Links(link(self.capabilities), len(usable))
+        self.traits = Traits(derived, self.capabilities)
+        self.prerequisites = Links.from_table(derived["prerequisites"])
         """What each tool is likely to need first, judged from the definitions."""
-        self.companions = Links(
-            {
-                row: tuple(self.row_of[key] for key in hint.needs if key in self.row_of)
-                for row, hint in enumerate(hints)
-                if hint.needs
-            },
-            len(usable),
-        )
+        self.companions = _companions(generation.hints, self.row_of)
         """What each tool is used with, according to its hint."""
         self.tokens = cache(self._tokens)
         self.rows_allowed = lru_cache(maxsize=128)(self._rows_allowed)
         self.source_sizes = lru_cache(maxsize=128)(self._source_sizes)
+
+    @cached_property
+    def namesakes(self) -> dict[str, list[Capability]]:
+        """The tools that have each name, as their own or as their bound one."""
+        namesakes: dict[str, list[Capability]] = {}
+        for capability in self.capabilities:
+            for name in {capability.name, capability.bound_name}:
+                namesakes.setdefault(name, []).append(capability)
+        return namesakes
 
     @cached_property
     def identities(self) -> Identities:
@@ -90,15 +91,29 @@ class Snapshot:
         return Counter(self.capabilities[row].source_id for row in self.rows_allowed(scope))
 
 
-def _with_examples(vectors: Vectors, examples: list[Vectors | None]) -> Vectors:
+def _with_examples(vectors: Vectors, examples: Mapping[int, Vectors]) -> Vectors:
     """`vectors`, each moved toward the requests that its tool serves."""
-    hinted = {row: own for row, own in enumerate(examples) if own is not None}
-    moved = vectors.copy() if hinted else vectors
-    for row, own in hinted.items():
-        # One or two examples must not outweigh the description, which covers other uses too.
-        weight = _WEIGHT_PER_EXAMPLE * min(len(own), _EXAMPLES_COUNTED)
-        moved[row] = unit(vectors[row] + weight * own.mean(axis=0))
+    if not examples:
+        return vectors
+    moved = vectors.copy()
+    for row, own in examples.items():
+        moved[row] += _example_weights(len(own)) @ own
+    lengths = np.sqrt(np.vecdot(moved, moved))
+    moved /= np.maximum(lengths, np.float32(1e-12))[:, None]
     return moved
+
+
+@cache
+def _example_weights(count: int) -> Vectors:
+    # One or two examples must not outweigh the description, which covers other uses too.
+    together = _WEIGHT_PER_EXAMPLE * min(count, _EXAMPLES_COUNTED)
+    return np.full(count, together / count, dtype=np.float32)
+
+
+def _companions(hints: Mapping[str, Hint], row_of: Mapping[str, int]) -> Links:
+    origins = [row_of[key] for key, hint in hints.items() for _ in hint.needs]
+    targets = [row_of[need] for hint in hints.values() for need in hint.needs]
+    return Links(np.array(origins, np.intp), np.array(targets, np.intp), len(row_of))
 
 
 def _groups(capabilities: tuple[Capability, ...]) -> Rows:

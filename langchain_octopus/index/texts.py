@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 from langchain_octopus.capability import DEFAULT_SOURCE, Capability
+from langchain_octopus.search.postings import key_of
 from langchain_octopus.search.terms import terms, words
 
 WeightedTexts = tuple[tuple[str, float], ...]
@@ -44,31 +45,28 @@ def _source_words(capability: Capability) -> str:
     return "" if capability.source_id == DEFAULT_SOURCE else words(capability.source_id)
 
 
-def weighted_texts(capabilities: Sequence[Capability]) -> list[WeightedTexts]:
-    """For each capability, the texts whose weighted mean is its vector."""
-    sentences = [_SENTENCE_END.split(c.description[:_MAX_CHARACTERS]) for c in capabilities]
-    sizes = Counter(capability.source_id for capability in capabilities)
-    repeats = Counter(
-        (capability.source_id, sentence)
-        for capability, own in zip(capabilities, sentences, strict=True)
-        for sentence in set(own)
-    )
-    texts: list[WeightedTexts] = []
-    for capability, own in zip(capabilities, sentences, strict=True):
-        # What a source repeats in most of its descriptions makes its tools look alike.
-        source = capability.source_id
-        telling = [s for s in own if repeats[source, s] <= max(3, 0.6 * sizes[source])] or own
-        name = words(capability.name) or capability.name
-        full = f"{name}: {' '.join(telling)} {_parameter_text(capability)}"
-        texts.append(
-            ((f"{_source_words(capability)} {name}".strip(), 0.4), (full[:_MAX_CHARACTERS], 1.0))
-        )
-    return texts
+def sentences(capability: Capability) -> list[str]:
+    """The sentences of as much of its description as is embedded."""
+    return _SENTENCE_END.split(capability.description[:_MAX_CHARACTERS])
 
 
-def keywords(capability: Capability, examples: Sequence[str]) -> list[str]:
-    """The capability's terms, each as often as its field weighs."""
-    return (
+def within_source(capability: Capability, text: str) -> str:
+    """`text` as a term that no tool of another source can have."""
+    return f"{len(capability.source_id)} {capability.source_id} {text}"
+
+
+def weighted_texts(capability: Capability, boilerplate: Container[int]) -> WeightedTexts:
+    """The texts whose weighted mean is its vector, without the sentences in `boilerplate`."""
+    own = sentences(capability)
+    telling = [s for s in own if key_of(within_source(capability, s)) not in boilerplate] or own
+    name = words(capability.name) or capability.name
+    full = f"{name}: {' '.join(telling)} {_parameter_text(capability)}"
+    return (f"{_source_words(capability)} {name}".strip(), 0.4), (full[:_MAX_CHARACTERS], 1.0)
+
+
+def keywords(capability: Capability, examples: Sequence[str]) -> Counter[str]:
+    """The capability's terms, each counted as often as its field weighs."""
+    return Counter(
         4 * terms(capability.name)
         + 2 * terms(f"{_source_words(capability)} {capability.description}")
         + terms(f"{_parameter_text(capability)} {_choices(capability)}")

@@ -1,38 +1,99 @@
 """The vectors of a generation's tools, embedding only what changed."""
 
+from collections import Counter
+from dataclasses import replace
+
 import numpy as np
+from numpy.typing import NDArray
 
 from langchain_octopus._progress import track
 from langchain_octopus.capability import Capability
-from langchain_octopus.embeddings.base import Vectors, unit
+from langchain_octopus.embeddings.base import unit
 from langchain_octopus.embeddings.encoder import Encoder
+from langchain_octopus.index.change import Change
 from langchain_octopus.index.generation import Generation
-from langchain_octopus.index.texts import WeightedTexts, weighted_texts
+from langchain_octopus.index.texts import sentences, weighted_texts, within_source
+from langchain_octopus.search.postings import Arrays, Postings, Rows, key_of
 
 _TOOLS_PER_BATCH = 128
 
 
 def embed_tools(
-    capabilities: tuple[Capability, ...], old: Generation | None, encoder: Encoder, dimensions: int
-) -> tuple[Vectors, int]:
-    """A row for each of `capabilities`, and how many were not to be found in `old`."""
-    known = {texts: old.vectors[row] for row, texts in _texts(old.capabilities)} if old else {}
-    vectors = np.zeros((len(capabilities), dimensions), dtype=np.float32)
-    missing = []
-    for row, texts in _texts(capabilities):
-        if texts in known:
-            vectors[row] = known[texts]
-        else:
-            missing.append((row, texts))
+    generation: Generation, old: Generation | None, encoder: Encoder
+) -> tuple[Generation, int]:
+    """`generation` with its vectors, and how many were not to be found in `old`.
+
+    Both need their derived arrays. A rejected tool gets zeros.
+    """
+    derived, dimensions = generation.derived, len(generation.manifest.model.probe)
+    old_rows = np.full(len(generation.capabilities), -1)
+    if old is not None and old.capabilities:
+        old_rows = _find(derived["text_keys"], old.derived["text_keys"])
+        vectors = old.vectors[old_rows]
+        vectors[old_rows < 0] = 0
+    else:
+        vectors = np.zeros((len(old_rows), dimensions), dtype=np.float32)
+    missing = np.flatnonzero(derived["embedded"] & (old_rows < 0))
+    boilerplate = set(derived["boilerplate"].tolist())
     for start in track(range(0, len(missing), _TOOLS_PER_BATCH), f"Embedding {len(missing)} tools"):
-        batch = missing[start : start + _TOOLS_PER_BATCH]
-        unique = list(dict.fromkeys(text for _, texts in batch for text, _ in texts))
+        rows = missing[start : start + _TOOLS_PER_BATCH]
+        batch = [weighted_texts(generation.capabilities[row], boilerplate) for row in rows]
+        unique = list(dict.fromkeys(text for texts in batch for text, _ in texts))
         encoded = dict(zip(unique, encoder.encode(unique, dimensions=dimensions), strict=True))
-        for row, texts in batch:
+        for row, texts in zip(rows, batch, strict=True):
             vectors[row] = unit(np.sum([weight * encoded[text] for text, weight in texts], axis=0))
-    return vectors, len(missing)
+    return replace(generation, vectors=vectors), len(missing)
 
 
-def _texts(capabilities: tuple[Capability, ...]) -> list[tuple[int, WeightedTexts]]:
-    rows = [row for row, c in enumerate(capabilities) if c.status != "rejected"]
-    return list(zip(rows, weighted_texts([capabilities[row] for row in rows]), strict=True))
+def derive_texts(old: Arrays, change: Change) -> Arrays:
+    """A key for the texts that each tool's vector is made of, and what those depend on."""
+    tools = change.fresh_tools
+    embedded = change.column(old, "embedded", np.array(list(map(_is_embedded, tools)), bool))
+    fresh_sources = np.array([key_of(tool.source_id) for tool in tools], np.int64)
+    sources = change.column(old, "sources", fresh_sources)
+    said = change.postings(old, "sentences", map(_sentences, tools))
+    boilerplate = _boilerplate(said, sources, embedded)
+
+    # A kept tool's text changes too when one of its sentences becomes boilerplate, or stops.
+    flipped = np.setxor1d(boilerplate, old.get("boilerplate", boilerplate))
+    reworded = said.rows[np.isin(said.keys, flipped).repeat(said.frequencies)]
+    change = change.refreshing(reworded)
+    left_out = set(boilerplate.tolist())
+    text_keys = np.array([_text_key(tool, left_out) for tool in change.fresh_tools], np.int64)
+    return {
+        "embedded": embedded,
+        "sources": sources,
+        "boilerplate": boilerplate,
+        "text_keys": change.column(old, "text_keys", text_keys),
+        **said.to_arrays("sentences"),
+    }
+
+
+def _is_embedded(tool: Capability) -> bool:
+    return tool.status != "rejected"
+
+
+def _sentences(tool: Capability) -> Counter[str]:
+    own = sentences(tool) if _is_embedded(tool) else []
+    return Counter(within_source(tool, sentence) for sentence in own)
+
+
+def _text_key(tool: Capability, boilerplate: set[int]) -> int:
+    return key_of(repr(weighted_texts(tool, boilerplate))) if _is_embedded(tool) else 0
+
+
+def _boilerplate(
+    said: Postings, sources: NDArray[np.int64], embedded: NDArray[np.bool]
+) -> NDArray[np.int64]:
+    """What a source repeats in most of its descriptions, which makes its tools look alike."""
+    _, source_numbers = np.unique(sources, return_inverse=True)
+    source_sizes = np.bincount(source_numbers, embedded)[source_numbers]
+    first_rows = said.rows[said.starts[:-1]]
+    is_repeated: NDArray[np.bool] = said.frequencies > np.maximum(3, 0.6 * source_sizes[first_rows])
+    return said.keys[is_repeated]
+
+
+def _find(keys: NDArray[np.int64], among: NDArray[np.int64]) -> Rows:
+    """For each of `keys`, a place in `among` that holds it, or -1."""
+    places = dict(zip(among.tolist(), range(len(among)), strict=True))
+    return np.array([places.get(key, -1) for key in keys.tolist()], dtype=np.intp)

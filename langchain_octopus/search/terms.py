@@ -3,12 +3,13 @@
 import re
 
 import Stemmer
-from bm25s.stopwords import STOPWORDS_EN_PLUS
+
+from langchain_octopus.search.stop_words import stop_words
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _CASE_CHANGE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _WORD = re.compile(rf"([{_CJK}]+)|([^\W_{_CJK}]+)")
-STOP_WORDS = frozenset(STOPWORDS_EN_PLUS)
+STOP_WORDS = stop_words("EN_PLUS")
 
 
 def words(identifier: str) -> str:

@@ -73,7 +73,7 @@ def kept_index(args, name, embeddings, *, hints=None, with_sources=True):
     if not with_sources:
         records = [record | {"source_id": DEFAULT_SOURCE} for record in records]
     # Stored vectors outlive a change to which texts are embedded, so those name the folder too.
-    texts = weighted_texts([read_record(record) for record in records])
+    texts = [weighted_texts(read_record(record), boilerplate=()) for record in records]
     recipe = digest(BACKGROUND, texts, hints and hints.read_text(encoding="utf-8"))[:8]
     path = args.work / "indexes" / model_slug(args, embeddings) / f"{name}-{recipe}"
     return OctopusIndex.from_tools(records, path, embedding_provider=embeddings, hints=hints)

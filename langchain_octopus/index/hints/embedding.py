@@ -1,5 +1,7 @@
 """Put hints into a generation, embedding only the examples that are new."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from langchain_octopus._progress import track
@@ -27,7 +29,8 @@ def embed_hints(
     vectors = {examples: reusable[examples] for examples in example_lists if examples in reusable}
     if new_lists:
         vectors |= _embed(new_lists, reusable, encoder, dimensions)
-    return with_hints(generation, hints, vectors)
+    # Examples are among a tool's keywords, so what was derived no longer holds.
+    return replace(with_hints(generation, hints, vectors), derived={})
 
 
 def _embed(
