@@ -7,6 +7,7 @@ import numpy as np
 from langchain_octopus.capability import Capability, CapabilityUpdateReport, Repair
 from langchain_octopus.embeddings.encoder import Encoder
 from langchain_octopus.errors import EmbeddingError, ModelMismatchError
+from langchain_octopus.index.derived import derive, ensure_derived
 from langchain_octopus.index.generation import EmbeddingModel, Generation, Manifest
 from langchain_octopus.index.hints.embedding import embed_hints
 from langchain_octopus.index.language import language_advice
@@ -71,15 +72,17 @@ def build(
     capabilities, trust = screen(named, catalog.trust, stored)
     reusable = old if old and reuse_vectors and old.manifest.recipe == RECIPE else None
     model = reusable.manifest.model if reusable else describe_model(encoder)
-    advice = language_advice(usable, model.name)
-    if advice and not (reusable and language_advice(reusable.capabilities, model.name)):
-        logger.warning(advice)
-    vectors, embedded_count = embed_tools(capabilities, reusable, encoder, len(model.probe))
     manifest = Manifest(
         model=model, recipe=RECIPE, names=names, origins=dict(catalog.origins), trust=trust
     )
-    new = Generation(capabilities, vectors, manifest)
+    new = Generation(capabilities, np.empty((0, 0), np.float32), manifest)
     new = embed_hints(new, catalog.hints, encoder, reusable.stored_vectors if reusable else {})
+    new = derive(new, old)
+    reusable = ensure_derived(reusable, new) if reusable else None
+    advice = language_advice(new)
+    if advice and not (reusable and language_advice(reusable)):
+        logger.warning(advice)
+    new, embedded_count = embed_tools(new, reusable, encoder)
     return new, compare(old, new, embedded_count)
 
 

@@ -17,6 +17,7 @@ from langchain_octopus.errors import (
     OctopusError,
 )
 from langchain_octopus.index.build import build, require_model, same_model
+from langchain_octopus.index.derived import derive, ensure_derived
 from langchain_octopus.index.generation import Generation, StoredHints
 from langchain_octopus.index.hints.embedding import embed_hints
 from langchain_octopus.index.merge import Catalog
@@ -110,12 +111,12 @@ class Versions:
         old = base.generation
         assert old is not None  # or base() would have raised
         new = embed_hints(old, change(old.stored_hints), self._encoder, old.stored_vectors)
-        self._publish(base, new)
+        self._publish(base, derive(new, old))
 
     def _publish(self, base: Base, new: Generation) -> None:
         old, head = base.generation, base.head
         if head and old and base.same_model and new.holds_the_same_as(old):
-            new = old
+            new = ensure_derived(old, new)
         else:
             head = self._store.publish(new, replacing=head)
         with self._loading:
@@ -149,7 +150,8 @@ class Versions:
             raise self._not_found()
         head, generation = published
         require_model(generation.manifest.model, self._encoder)
-        return head, Snapshot(generation, self._encoder)
+        previous = self._current[1] if self._current else None
+        return head, Snapshot(generation, self._encoder, previous)
 
     def _not_found(self) -> IndexNotFoundError:
         return IndexNotFoundError(
