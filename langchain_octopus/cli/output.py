@@ -26,7 +26,7 @@ from langchain_octopus.errors import (
     OctopusError,
 )
 from langchain_octopus.index import OctopusIndex
-from langchain_octopus.index.storage.chroma import DamagedIndexError
+from langchain_octopus.index.storage.damage import DamagedIndexError
 
 P = ParamSpec("P")
 Cell = str | Text

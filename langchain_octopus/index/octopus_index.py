@@ -14,6 +14,7 @@ from langchain_core.tools import BaseTool
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
 from langchain_octopus import sources as builtin
+from langchain_octopus._core.cancelling import to_cancellable_thread
 from langchain_octopus.capability import Capability, CapabilityUpdateReport
 from langchain_octopus.embeddings import DefaultEmbeddings
 from langchain_octopus.embeddings.encoder import Encoder
@@ -202,13 +203,13 @@ class OctopusIndex:
                 raise ConfigurationError(f"There is no source {source_id!r} among {known[:20]}.")
             return old.without([source_id])
 
-        report = await asyncio.to_thread(self._edit, "update", change)
+        report = await to_cancellable_thread(self._edit, "update", change)
         self._removed.add(source_id)
         return report
 
     async def rebuild(self) -> CapabilityUpdateReport:
         """Embed the stored tools again with this object's model, contacting no source."""
-        return await asyncio.to_thread(self._edit, "rebuild", lambda old: old)
+        return await to_cancellable_thread(self._edit, "rebuild", lambda old: old)
 
     async def enrich(
         self,
@@ -246,7 +247,7 @@ class OctopusIndex:
             ```
         """
         check_enrich_options(chat_model, language, max_concurrency)
-        await asyncio.to_thread(self._store_host_hints)
+        await to_cancellable_thread(self._store_host_hints)
         snapshot = await asyncio.to_thread(self.snapshot)
         enrichment = Enrichment(
             snapshot.generation,
@@ -362,7 +363,7 @@ class OctopusIndex:
                 self._removed -= new.origins.keys()
             return new.without(self._removed)
 
-        return await asyncio.to_thread(self._commit, base, change, failures(discoveries))
+        return await to_cancellable_thread(self._commit, base, change, failures(discoveries))
 
     @_retry_on_conflict
     def _edit(self, mode: Mode, change: Callable[[Catalog], Catalog]) -> CapabilityUpdateReport:

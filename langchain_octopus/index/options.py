@@ -9,8 +9,8 @@ from langchain_core.embeddings import Embeddings
 from langchain_octopus.capability import digest
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.index.hints.reading import HintsOption
-from langchain_octopus.index.storage.chroma import EmbeddedChroma
 from langchain_octopus.index.storage.client_store import ClientStore
+from langchain_octopus.index.storage.memory_store import MemoryStore
 from langchain_octopus.index.storage.store import GenerationStore
 from langchain_octopus.sources.base import CapabilitySource
 from langchain_octopus.sources.descriptors import Executor
@@ -38,7 +38,7 @@ def split_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, An
 
 def client_store(client: Any, name: StrPath | None) -> GenerationStore:
     if client is None:
-        return ClientStore(EmbeddedChroma(), "octopus", "in memory")
+        return MemoryStore()
     prefix = "octopus" if name is None else f"octopus_{digest(os.fspath(name))}"
     return ClientStore(client, prefix, "on the Chroma server")
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from langchain_octopus._progress import track
-from langchain_octopus.embeddings.base import Vectors, unit
+from langchain_octopus.embeddings.base import Vectors
 from langchain_octopus.embeddings.encoder import Encoder
 from langchain_octopus.index.generation import ExampleVectors, Generation, StoredHints
 from langchain_octopus.index.hints.combining import with_hints
 from langchain_octopus.index.hints.names import match_names
+from langchain_octopus.index.hints.packing import as_stored
 
 _EXAMPLES_PER_BATCH = 256
 
@@ -49,6 +50,6 @@ def _embed(
         batch = missing[start : start + _EXAMPLES_PER_BATCH]
         encoded = encoder.encode(batch, dimensions=dimensions)
         # Rounded as they will be stored, so that this process ranks as its readers do.
-        rounded = unit(encoded.astype(np.float16).astype(np.float32))
+        rounded = as_stored(encoded)
         by_text.update(zip(batch, rounded, strict=True))
     return {examples: np.stack([by_text[text] for text in examples]) for examples in example_lists}
