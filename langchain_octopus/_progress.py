@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from langchain_octopus._cancelling import stop_if_cancelled
+from langchain_octopus._core.cancelling import stop_if_cancelled
 
 T = TypeVar("T")
 

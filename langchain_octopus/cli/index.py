@@ -26,7 +26,7 @@ from langchain_octopus.errors import ConfigurationError, IndexNotFoundError
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.build import compare
 from langchain_octopus.index.generation import Generation
-from langchain_octopus.index.storage.chroma import DamagedIndexError
+from langchain_octopus.index.storage.damage import DamagedIndexError
 from langchain_octopus.sources import source_for_file
 
 _NAMES_PER_SOURCE = 3
@@ -88,10 +88,11 @@ def index_command(
         if files:
             note(f"Listing the tools of {', '.join(file.name for file in files)}...")
             done.append(await (index.update() if old else index.create()))
-        return done or [index.approve()]  # approving nothing stores the settings alone
+        return done
 
     with index, stored.advising(folder), showing_the_report():
-        reports = asyncio.run(steps())
+        # Approving nothing stores the settings alone. Inside the loop, Ctrl-C would not stop it.
+        reports = asyncio.run(steps()) or [index.approve()]
     new = index.snapshot(refresh=False).generation
     report = compare(old, new, sum(step.embedded_count for step in reports))
     report = report.model_copy(update={"failed_sources": reports[-1].failed_sources})

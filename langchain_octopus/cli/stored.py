@@ -28,7 +28,7 @@ def read_generation(index_path: Path | None) -> Generation:
     folder = index_folder(index_path)
     if (published := FolderStore(folder).read()) is None:
         raise _not_found(folder)
-    return published[1]
+    return published.generation
 
 
 def read_snapshot(index_path: Path | None) -> Snapshot:

@@ -5,9 +5,11 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from langchain_octopus._core.cancelling import stop_if_cancelled
+from langchain_octopus._core.forking import watch_forks
 from langchain_octopus.capability import CapabilityUpdateReport
 from langchain_octopus.embeddings.encoder import Encoder
 from langchain_octopus.errors import (
@@ -22,14 +24,15 @@ from langchain_octopus.index.generation import Generation, StoredHints
 from langchain_octopus.index.hints.embedding import embed_hints
 from langchain_octopus.index.merge import Catalog
 from langchain_octopus.index.snapshot import Snapshot
-from langchain_octopus.index.storage.chroma import DamagedIndexError
-from langchain_octopus.index.storage.store import GenerationStore, Head
+from langchain_octopus.index.storage.damage import DamagedIndexError
+from langchain_octopus.index.storage.salvage import salvage
+from langchain_octopus.index.storage.store import GenerationStore, Head, NoAnswerError, Published
 
 logger = logging.getLogger(__name__)
 
 Mode = Literal["update", "create", "create_or_update", "rebuild"]
 
-_DAMAGED_RETRY_SECONDS = 10
+_RETRY_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -39,11 +42,15 @@ class Base:
     head: Head | None
     generation: Generation | None
     same_model: bool
+    damaged: bool = False
+    """Whether it must be written again, even if nothing changes."""
+    hints: StoredHints = field(default_factory=StoredHints)
+    """Those that were salvaged, where nothing else could be."""
 
     @property
     def catalog(self) -> Catalog:
         if self.generation is None:
-            return Catalog({}, {})
+            return Catalog({}, {}, hints=self.hints)
         by_id = {c.capability_id: c for c in self.generation.capabilities}
         manifest = self.generation.manifest
         return Catalog(by_id, manifest.origins, manifest.trust, self.generation.stored_hints)
@@ -60,6 +67,10 @@ class Versions:
         self._current: tuple[Head, Snapshot] | None = None
         self._unusable: tuple[Head | None, float] = None, 0
         self._last_warning = ""
+        watch_forks(self)
+
+    def after_fork(self) -> None:
+        self._loading = threading.Lock()  # a thread of the parent may have held it
 
     def snapshot(self, *, refresh: bool = True) -> Snapshot:
         """The newest generation. Once one is loaded, it serves on if the next cannot be."""
@@ -78,23 +89,23 @@ class Versions:
 
     def base(self, mode: Mode) -> Base:
         """Where a change of this kind starts, if it may be made at all."""
-        head, generation = self._store.head(), None
-        # create() reads the store itself, so that it notices damage and repairs it.
-        if mode != "create" and self._current is not None and self._current[0] == head:
-            generation = self._current[1].generation
-        else:
-            try:
-                head, generation = self._store.read() or (None, None)
-            except DamagedIndexError:
-                if mode != "create":
-                    raise
-        if generation is None:
+        if mode != "create_or_update":  # which mostly finds nothing to write
+            self._store.require_writable()
+        try:
+            # create() reads all that is stored, so that it notices damage and repairs it.
+            published = self._store.read(verify=True) if mode == "create" else self._newest()
+        except DamagedIndexError:
+            if mode != "create":
+                raise
+            return self._salvaged(self._store.head())
+        if published is None:
             if mode in ("update", "rebuild"):
                 raise self._not_found()
-            return Base(head, None, same_model=False)
+            return self._salvaged(None)
+        head, generation, sound = published
         if mode in ("create", "rebuild"):
             reuse = mode == "create" and same_model(generation.manifest.model, self._encoder)
-            return Base(head, generation, reuse)
+            return Base(head, generation, reuse, damaged=not sound)
         require_model(generation.manifest.model, self._encoder)
         return Base(head, generation, same_model=True)
 
@@ -113,18 +124,39 @@ class Versions:
         new = embed_hints(old, change(old.stored_hints), self._encoder, old.stored_vectors)
         self._publish(base, derive(new, old))
 
+    def _newest(self) -> Published | None:
+        current = self._current
+        if current is not None and current[0] == self._store.head():
+            return Published(current[0], current[1].generation)
+        return self._store.read()
+
+    def _salvaged(self, head: Head | None) -> Base:
+        """What is left to start from where `head` cannot be read, or there is none."""
+        loaded_head, loaded = None, None
+        if (current := self._current) is not None:
+            loaded_head, loaded = current[0], current[1].generation
+        if loaded is not None and loaded_head == head:
+            reuse = same_model(loaded.manifest.model, self._encoder)
+            return Base(head, loaded, reuse, damaged=True)
+        remains = self._store.remains()
+        # If the head has moved, these are another writer's, and publishing will say so.
+        if not (head or remains) or self._store.head() != head:
+            return Base(head, None, same_model=False)
+        generation, hints = salvage(remains, loaded, self._store.location)
+        return Base(head, generation, same_model=False, damaged=True, hints=hints)
+
     def _publish(self, base: Base, new: Generation) -> None:
         old, head = base.generation, base.head
-        if head and old and base.same_model and new.holds_the_same_as(old):
+        if head and old and base.same_model and not base.damaged and new.holds_the_same_as(old):
             new = ensure_derived(old, new)
         else:
+            stop_if_cancelled()
             head = self._store.publish(new, replacing=head)
         with self._loading:
-            if self._current is None or self._current[0] != head:
-                snapshot = Snapshot(new, self._encoder)
-                # Another thread may have published and loaded a later one meanwhile.
-                if self._current is None or self._store.head() == head:
-                    self._current = head, snapshot
+            loaded, previous = self._current or (None, None)
+            # Another thread may have published and loaded a later one meanwhile.
+            if loaded != head and (loaded in (None, base.head) or self._store.head() == head):
+                self._current = head, Snapshot(new, self._encoder, previous)
 
     def _refresh(self, loaded: Head) -> None:
         head = self._store.poll()
@@ -139,8 +171,8 @@ class Versions:
             except (ModelMismatchError, FormatVersionError):
                 self._unusable = head, math.inf
                 raise
-            except DamagedIndexError:  # not for ever: it may be a copy that is still arriving
-                self._unusable = head, time.monotonic() + _DAMAGED_RETRY_SECONDS
+            except (DamagedIndexError, NoAnswerError):  # not for ever: a copy may be arriving
+                self._unusable = head, time.monotonic() + _RETRY_SECONDS
                 raise
             finally:
                 self._loading.release()
@@ -148,7 +180,7 @@ class Versions:
     def _load(self) -> tuple[Head, Snapshot]:
         if (published := self._store.read()) is None:
             raise self._not_found()
-        head, generation = published
+        head, generation, _ = published
         require_model(generation.manifest.model, self._encoder)
         previous = self._current[1] if self._current else None
         return head, Snapshot(generation, self._encoder, previous)

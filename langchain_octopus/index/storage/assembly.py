@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from langchain_octopus.capability import Capability
 from langchain_octopus.embeddings.base import Vectors
+from langchain_octopus.index.derived import derive
 from langchain_octopus.index.generation import Generation, Manifest, StoredHints
 from langchain_octopus.index.hints.combining import with_hints
 from langchain_octopus.index.hints.packing import unpack_examples
@@ -54,7 +55,9 @@ def apply_deltas(
         changes.append(Changes(touched, in_manifest, in_hints, frozenset(lists)))
     in_use = {key: examples[key] for key in hints.example_lists()}
     with _collector_paused():
-        return with_hints(Generation(capabilities, vectors, manifest), hints, in_use), changes
+        generation = with_hints(Generation(capabilities, vectors, manifest), hints, in_use)
+    # A delta has no derived arrays, which are as large as the catalog.
+    return derive(generation, start), changes
 
 
 def _spliced(
@@ -71,10 +74,7 @@ def _spliced(
     from_delta[rows] = True
     sources = np.zeros(len(from_delta), dtype=np.intp)
     sources[~from_delta] = kept
-    if kept:
-        new_vectors = vectors[sources]
-    else:
-        new_vectors = np.empty_like(delta.vectors)
+    new_vectors = vectors[sources] if kept else np.empty_like(delta.vectors)
     new_vectors[rows] = delta.vectors
     sources[rows] = np.arange(len(tools)) + len(capabilities)
     candidates = capabilities + tools

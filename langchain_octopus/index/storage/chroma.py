@@ -114,7 +114,9 @@ def read_rows(collection: Any, ids: list[str]) -> list[tuple[str, Any]]:
         raise DamagedIndexError("it has lost rows")
     rows = {
         row: (str((metadata or {}).get("json")), vector)
-        for row, metadata, vector in zip(page["ids"], page["metadatas"], page["embeddings"], strict=True)
+        for row, metadata, vector in zip(
+            page["ids"], page["metadatas"], page["embeddings"], strict=True
+        )
     }
     return [rows[row] for row in ids]
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import httpx
 
-from langchain_octopus._cancelling import stop_if_cancelled
-from langchain_octopus._forking import watch_forks
+from langchain_octopus._core.cancelling import stop_if_cancelled
+from langchain_octopus._core.forking import watch_forks
 from langchain_octopus.errors import StorageError
 from langchain_octopus.index.generation import Generation
 from langchain_octopus.index.storage import connection

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 import httpx
 
-from langchain_octopus._forking import watch_forks
+from langchain_octopus._core.forking import watch_forks
 from langchain_octopus.index.storage.embedded import require_embedded_chroma
 
 TIMEOUT_SECONDS = 15.0

@@ -122,7 +122,7 @@ def _copied_parts(directory: Path) -> dict[str, bytes]:
     except (FileNotFoundError, NotADirectoryError):
         return {}
     parts = {}
-    # A flipped bit makes zipfile raise any of these. The bytes are in memory, so none is the disk's.
+    # A flipped bit makes zipfile raise any of these. It reads memory, so none is the disk's.
     bad_bytes = (zipfile.BadZipFile, ValueError, EOFError, RuntimeError, OSError, OverflowError)
     with suppress(*bad_bytes), zipfile.ZipFile(io.BytesIO(data)) as archive:
         for member in archive.infolist():

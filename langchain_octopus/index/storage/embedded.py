@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from langchain_octopus._forking import watch_forks
+from langchain_octopus._core.forking import watch_forks
 from langchain_octopus.errors import StorageError
 
 _RUST_API = "chromadb.api.rust.RustBindingsAPI"

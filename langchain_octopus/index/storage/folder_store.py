@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from langchain_octopus._cancelling import stop_if_cancelled
+from langchain_octopus._core.cancelling import stop_if_cancelled
 from langchain_octopus.errors import ConfigurationError, FormatVersionError
 from langchain_octopus.index.generation import FORMAT_VERSION, Generation
 from langchain_octopus.index.storage.chroma import read_collection

@@ -88,7 +88,9 @@ class Journal:
         ids = [row for row in self._ids() if row.startswith(f"{key} ")]
         pieces: defaultdict[str, dict[int, str]] = defaultdict(dict)
         for start in range(0, len(ids), _ROWS_PER_REQUEST):
-            page = self._collection.get(ids[start : start + _ROWS_PER_REQUEST], include=["metadatas"])
+            page = self._collection.get(
+                ids[start : start + _ROWS_PER_REQUEST], include=["metadatas"]
+            )
             for row, metadata in zip(page["ids"], page["metadatas"], strict=True):
                 _, number, name = row.split(" ", 2)
                 pieces[name][int(number)] = str((metadata or {}).get("text"))

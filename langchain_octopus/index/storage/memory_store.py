@@ -6,7 +6,7 @@ Chroma keeps a deleted collection's vectors in memory until it is closed itself.
 import threading
 from collections.abc import Mapping
 
-from langchain_octopus._cancelling import stop_if_cancelled
+from langchain_octopus._core.cancelling import stop_if_cancelled
 from langchain_octopus.index.storage.chroma import (
     only_collection,
     read_collection,

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -49,7 +48,7 @@ def salvage(
     if manifest is None:
         return None, hints
     no_vectors = np.empty((0, len(manifest.model.probe)), dtype=np.float32)
-    return replace(Generation((), no_vectors, manifest), stored_hints=hints), hints
+    return Generation((), no_vectors, manifest, stored_hints=hints), hints
 
 
 def _latest(model: type[M], records: Sequence[bytes | None]) -> tuple[M | None, bool]:
@@ -71,4 +70,6 @@ def _latest(model: type[M], records: Sequence[bytes | None]) -> tuple[M | None, 
 def _fate(value: BaseModel | None, is_current: bool) -> str:
     if value is None:
         return "could not be read and are LOST"
-    return "are kept" if is_current else "are kept from an earlier state, and later changes are LOST"
+    return (
+        "are kept" if is_current else "are kept from an earlier state, and later changes are LOST"
+    )

@@ -49,8 +49,6 @@ class Published(NamedTuple):
 
     head: Head
     generation: Generation
-    ancestor: Generation | None = None
-    """The generation of its whole segment, if that was read too. It has the derived arrays."""
     sound: bool = True
     """False if a segment was found whole in only one of its two forms."""
 
@@ -180,15 +178,14 @@ class GenerationStore(ABC):
         held = self._held
         if held and not verify and (followed := self._follow(held, head)):
             self._held = followed
-            return Published(head, followed.generation, sound=followed.sound)
+            return Published(head, followed.generation, followed.sound)
         self._held = None  # if what follows finds damage, no delta may be written on top of it
         known = held.generation if held else None
         (whole, *deltas), sound = self._segments(head.segments, verify)
-        ancestor = open_whole(whole, known)
-        generation, changes = apply_deltas(ancestor, deltas, known)
+        generation, changes = apply_deltas(open_whole(whole, known), deltas, known)
         ancestors = tuple(deltas[-1].header.ancestors) if deltas else ()
         self._held = _Held(head, generation, tuple(changes), ancestors, sound)
-        return Published(head, generation, ancestor if deltas else None, sound)
+        return Published(head, generation, sound)
 
     def _follow(self, held: _Held, head: Head) -> _Held | None:
         """The generation of `head` from the deltas that are new, if it descends from `held`."""
