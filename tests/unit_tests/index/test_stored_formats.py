@@ -6,7 +6,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 
 from langchain_octopus import OctopusToolSelector
 from langchain_octopus.errors import FormatVersionError
-from langchain_octopus.index.storage.chroma import EmbeddedChroma
+from langchain_octopus.index.storage.embedded import EmbeddedChroma
 from langchain_octopus.sources.python import PythonToolSource
 from tests.fixtures.write_stored import ARCHIVE, THREAD
 from tests.support.chat import ScriptedModel
