@@ -65,6 +65,10 @@ class Capability(BaseModel):
     """Whether its source is trusted by default, as the host's own Python tools are."""
     reasons: tuple[str, ...] = ()
     """Why it is rejected or quarantined. Empty for a tool that can be selected."""
+    listed_by: str = ""
+    """The index's key for the source that listed it, which alone can run, change or remove it."""
+    borrowed: tuple[Literal["source_id", "mcp_url"], ...] = ()
+    """The fields whose values belong to another source. They give it no trust and no scope."""
 
     @property
     def quarantined(self) -> bool:

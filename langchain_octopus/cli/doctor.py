@@ -17,7 +17,10 @@ from langchain_octopus.cli.output import ExitCode, answer, count, explain, fail,
 from langchain_octopus.embeddings import DefaultEmbeddings
 from langchain_octopus.embeddings.onnx import fetch_model
 from langchain_octopus.errors import EmbeddingError, IndexNotFoundError, OctopusError
-from langchain_octopus.index.merge import Catalog, discover, failures, merge
+from langchain_octopus.index.catalog import Catalog
+from langchain_octopus.index.discovery import discover, failures
+from langchain_octopus.index.merge import merge
+from langchain_octopus.index.source_list import SourceList
 from langchain_octopus.selection.policy import SelectionPolicy
 from langchain_octopus.sources import LocalMcpCatalogSource, source_for_file
 
@@ -133,7 +136,7 @@ def _servers(file: Path) -> Iterator[_Check]:
     finally:
         if isinstance(source, LocalMcpCatalogSource):
             source.close()
-    tools = merge(Catalog({}, {}), found, alone=True).capabilities.values()
+    tools = merge(Catalog(), found, SourceList([source]), alone=True).capabilities.values()
     counts = Counter(tool.source_id for tool in tools)
     for name in sorted({*found[0].result.successful_sources, *counts}):
         yield _Check(name, "ok", count(counts[name], "tool"))

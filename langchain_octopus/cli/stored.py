@@ -18,6 +18,7 @@ from langchain_octopus.errors import (
     ModelMismatchError,
 )
 from langchain_octopus.index import OctopusIndex
+from langchain_octopus.index.catalog import Catalog
 from langchain_octopus.index.generation import EmbeddingModel, Generation
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.index.storage.folder_store import FolderStore
@@ -89,7 +90,7 @@ def tool_id(generation: Generation, name: str) -> str:
 
 
 def source_ids(generation: Generation) -> set[str]:
-    return {capability.source_id for capability in generation.capabilities}
+    return Catalog.of(generation).source_names()
 
 
 def _not_found(folder: Path) -> IndexNotFoundError:

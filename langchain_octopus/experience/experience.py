@@ -238,7 +238,7 @@ def _label(tenant: str | None) -> str:
 
 
 def _is_dormant(record: Record, snapshot: Snapshot) -> bool:
-    is_known = snapshot.identities.find(record.capability_id, "", "") is not None
+    is_known = record.capability_id in snapshot.identities
     return not (is_known and same_model(record.model, model_sketch(snapshot)))
 
 

@@ -5,10 +5,11 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from langchain_core.messages import ToolMessage
+from langchain_core.tools import BaseTool
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
-from langchain_octopus.capability import FIND_TOOLS
+from langchain_octopus.capability import FIND_TOOLS, Capability
 from langchain_octopus.graph.find_tools import UNAVAILABLE
 from langchain_octopus.graph.learning import learning
 from langchain_octopus.graph.loading.dispatched_calls import (
@@ -21,6 +22,7 @@ from langchain_octopus.graph.loading.ledger import Ledger
 from langchain_octopus.graph.return_direct import mark_final
 from langchain_octopus.graph.state import read_state
 from langchain_octopus.graph.toolbox import Toolbox
+from langchain_octopus.index.trust.identities import label
 
 Outcome = ToolMessage | Command[Any]
 
@@ -89,8 +91,9 @@ class ToolRunner:
             if (registered := toolbox.capability_of(request.tool)) is None:
                 return request, None
             capability = snapshot.by_name.get(name, registered)
-            if capability.capability_id != registered.capability_id:
-                # Of registered namesakes a ToolNode keeps the last, which the name may not mean.
+            # Of registered namesakes a ToolNode keeps the last, which the name may not mean.
+            is_another = capability.capability_id != registered.capability_id
+            if is_another or _is_outdated(request.tool, capability):
                 request = request.override(tool=toolbox.index.descriptor(capability))
         elif name == FIND_TOOLS and toolbox.can_search:
             return request.override(tool=toolbox.find_tools("")), None
@@ -128,6 +131,12 @@ class ToolRunner:
         """One answer for forbidden, removed and invented tools, so that it reveals nothing."""
         advice = f", or search with {FIND_TOOLS}" if self._toolbox.can_search else ""
         return _error(request, f"{UNAVAILABLE} Use one of the tools you were given{advice}.")
+
+
+def _is_outdated(tool: BaseTool, capability: Capability) -> bool:
+    """Whether the index holds a newer version of the host's Python tool."""
+    descriptions = capability.description, label(capability)[1]
+    return capability.trusted and not capability.reasons and tool.description not in descriptions
 
 
 def _error(request: ToolCallRequest, text: str) -> ToolMessage:

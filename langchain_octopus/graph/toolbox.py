@@ -24,6 +24,7 @@ from langchain_octopus.graph.state import KEY, STATE_VERSION, field, read_state
 from langchain_octopus.graph.tasks import Query, checked_query, query_tasks, todo_tasks
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.snapshot import Snapshot
+from langchain_octopus.index.trust.identities import LEFT
 from langchain_octopus.schema import count_tokens
 from langchain_octopus.selection.engine import Engine
 from langchain_octopus.selection.policy import SelectionPolicy, checked_policy
@@ -197,10 +198,15 @@ class Toolbox:
         """The capability behind a tool that the host gave both to the index and to its agent."""
         if not isinstance(tool, BaseTool):
             return None
-        snapshot = self.index.snapshot(refresh=False)
-        return snapshot.identities.find(
-            (tool.metadata or {}).get("capability_id"), tool.name, tool.description
-        )
+        capability = self.index.snapshot(refresh=False).identities.find(tool)
+        if capability and LEFT in capability.reasons and tool.name not in self._reported:
+            self._reported.add(tool.name)
+            logger.warning(
+                "The agent's tool %r was in the index and has left it, so it is refused. Index it "
+                "again or, to make it the agent's own, give it another description.",
+                tool.name,
+            )
+        return capability
 
     def _search(self, query: str) -> list[Capability]:
         engine = Engine(self.index.snapshot(), self.policy, self.scope(), self.experience)

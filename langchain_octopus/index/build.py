@@ -4,17 +4,17 @@ import logging
 
 import numpy as np
 
-from langchain_octopus.capability import Capability, CapabilityUpdateReport, Repair
+from langchain_octopus.capability import Capability, CapabilityUpdateReport
 from langchain_octopus.embeddings.encoder import Encoder
 from langchain_octopus.errors import EmbeddingError, ModelMismatchError
+from langchain_octopus.index.admission import admit
+from langchain_octopus.index.catalog import Catalog
 from langchain_octopus.index.generation import EmbeddingModel, Generation, Manifest
 from langchain_octopus.index.hints.embedding import embed_hints
 from langchain_octopus.index.language import language_advice
-from langchain_octopus.index.merge import Catalog
 from langchain_octopus.index.texts import RECIPE
-from langchain_octopus.index.trust.quarantine import quarantined, screen
+from langchain_octopus.index.trust.quarantine import RULES_VERSION, quarantined
 from langchain_octopus.index.vectors import embed_tools
-from langchain_octopus.schema.names import assign_names, is_portable
 from langchain_octopus.search.dense import BACKGROUND
 
 logger = logging.getLogger(__name__)
@@ -64,11 +64,9 @@ def build(
     catalog: Catalog, old: Generation | None, encoder: Encoder, *, reuse_vectors: bool
 ) -> tuple[Generation, CapabilityUpdateReport]:
     """The generation that holds `catalog`, and how it differs from `old`."""
-    stored = {c.capability_id: c for c in old.capabilities} if old else {}
-    usable = [c for c in catalog.capabilities.values() if c.status != "rejected"]
-    names = assign_names(usable, old.manifest.names if old else {})
-    named = (_named(c, names, strict=catalog.trust.strict) for c in catalog.capabilities.values())
-    capabilities, trust = screen(named, catalog.trust, stored)
+    admitted = admit(catalog, old)
+    capabilities = admitted.capabilities
+    usable = [c for c in capabilities if c.status != "rejected"]
     reusable = old if old and reuse_vectors and old.manifest.recipe == RECIPE else None
     model = reusable.manifest.model if reusable else describe_model(encoder)
     advice = language_advice(usable, model.name)
@@ -76,29 +74,17 @@ def build(
         logger.warning(advice)
     vectors, embedded_count = embed_tools(capabilities, reusable, encoder, len(model.probe))
     manifest = Manifest(
-        model=model, recipe=RECIPE, names=names, origins=dict(catalog.origins), trust=trust
+        model=model,
+        recipe=RECIPE,
+        names=admitted.names,
+        trust=admitted.trust,
+        provenance=admitted.provenance,
+        record_digests=dict(catalog.record_digests),
+        rules=RULES_VERSION,
     )
     new = Generation(capabilities, vectors, manifest)
     new = embed_hints(new, catalog.hints, encoder, reusable.stored_vectors if reusable else {})
     return new, compare(old, new, embedded_count)
-
-
-def _named(capability: Capability, names: dict[str, str], *, strict: bool) -> Capability:
-    """`capability` with its bound name and, now that every repair is known, its status."""
-    # What strict mode rejected was named first, and is judged afresh in case the mode is off now.
-    if capability.status == "rejected" and not capability.bound_name:
-        return capability
-    name = names[capability.capability_id]
-    repairs = tuple(repair for repair in capability.repairs if repair.path != "/name")
-    if name != capability.name:
-        code = "name.taken" if is_portable(capability.name) else "name.unportable"
-        repairs += (Repair(code=code, path="/name", detail=f"bound as {name}"),)
-    status = "repaired" if repairs else "valid"
-    update = {"bound_name": name, "repairs": repairs, "status": status, "reasons": ()}
-    if strict and repairs:
-        needed = ", ".join(f"{repair.code} at {repair.path}" for repair in repairs[:5])
-        update |= {"status": "rejected", "reasons": (f"strict mode refuses to repair {needed}",)}
-    return capability.model_copy(update=update)
 
 
 def compare(old: Generation | None, new: Generation, embedded_count: int) -> CapabilityUpdateReport:
@@ -111,10 +97,15 @@ def compare(old: Generation | None, new: Generation, embedded_count: int) -> Cap
     return CapabilityUpdateReport(
         tool_count=sum(not c.reasons for c in after.values()),
         added=[key for key in after if key not in before],
-        changed=[key for key, c in after.items() if before.get(key, c) != c],
+        changed=[key for key, c in after.items() if _differs(before.get(key, c), c)],
         removed=[key for key in before if key not in after],
         embedded_count=embedded_count,
         repairs={key: c.repairs for key, c in after.items() if c.repairs},
         rejected={c.capability_id: "; ".join(c.reasons) for c in rejected},
         quarantined=quarantined(new),
     )
+
+
+def _differs(old: Capability, new: Capability) -> bool:
+    """A tool whose source has only moved is unchanged."""
+    return old is not new and old.model_copy(update={"listed_by": new.listed_by}) != new

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from langchain_octopus.capability import Capability
 from langchain_octopus.embeddings.base import Vectors
+from langchain_octopus.sources.info import Kind, Standing
 
 FORMAT_VERSION = 1
 
@@ -39,6 +40,34 @@ class Trust(BaseModel, frozen=True):
     """Capability id to the digest of a definition that the host released from quarantine."""
     before: dict[str, str] = {}
     """For a quarantined tool, its last usable definition as text, to show what changed."""
+
+
+class Origin(BaseModel, frozen=True):
+    """A source that has listed tools, as the index remembers it."""
+
+    kind: Kind | None = None
+    """`None` for one that format version 1 recorded, until it lists its tools again."""
+    name: str | None = None
+    path: str | None = None
+    claims: dict[str, Standing] = {}
+    """The source ids and URLs that it lists, or once listed; see `trust/claims.py`."""
+
+
+class FormerTool(BaseModel, frozen=True):
+    """A definition that has left the index, and that an agent may still hold as an object."""
+
+    capability_id: str
+    rank: int
+
+
+class Provenance(BaseModel, frozen=True):
+    """Who listed what. Each capability's `listed_by` is a key of `origins`."""
+
+    origins: dict[str, Origin] = {}
+    owners: dict[str, str] = {}
+    """For each claim, the origin that holds it."""
+    former_tools: dict[str, FormerTool] = {}
+    """By the digest of a name and a description."""
 
 
 class Hint(BaseModel, frozen=True):
@@ -89,9 +118,15 @@ class Manifest(BaseModel, frozen=True):
     """Which way of writing a tool as text made the vectors."""
     names: dict[str, str]
     """Capability id to bound name, kept after removal so that a name never changes hands."""
-    origins: dict[str, str]
-    """Source id to the origin that last reported it."""
     trust: Trust = Trust()
+    provenance: Provenance | None = None
+    """`None` in what format version 1 wrote, which has `origins` instead."""
+    origins: dict[str, str] = {}
+    """Source id to the origin that last reported it."""
+    record_digests: dict[str, str] = {}
+    """Capability id to the digest of its record, so that an unchanged one is not read again."""
+    rules: int = 0
+    """Which version of the quarantine's rules the capabilities were screened by."""
 
 
 @dataclass(frozen=True)
@@ -119,4 +154,5 @@ class Generation:
             self.capabilities == other.capabilities
             and self.stored_hints == other.stored_hints
             and (mine.recipe, mine.trust) == (theirs.recipe, theirs.trust)
+            and mine.provenance == theirs.provenance
         )

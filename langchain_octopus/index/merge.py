@@ -1,164 +1,173 @@
-"""Which capabilities the next generation holds, decided source by source."""
+"""Which capabilities the next generation holds. A source changes only what it listed itself."""
 
-import asyncio
-import inspect
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
-from langchain_octopus.capability import (
-    DEFAULT_SOURCE,
-    Capability,
-    CapabilityDiscoveryResult,
-    digest,
-    redact_urls,
-)
-from langchain_octopus.errors import ConfigurationError
-from langchain_octopus.index.generation import StoredHints, Trust
-from langchain_octopus.schema.records import read_record
-from langchain_octopus.sources.base import CapabilitySource
+from langchain_octopus.capability import Capability, digest
+from langchain_octopus.index.catalog import Catalog
+from langchain_octopus.index.discovery import Discovery
+from langchain_octopus.index.generation import Origin, Provenance
+from langchain_octopus.index.listing import Entry, Listing, read_listing, stored_by_digest
+from langchain_octopus.index.source_list import SourceList
+from langchain_octopus.index.trust.claims import elect_owners, judge, rank
+from langchain_octopus.index.trust.succession import anonymous_key, succeed
+from langchain_octopus.schema.records import flatten
+from langchain_octopus.sources.info import Standing
 
 
-@dataclass(frozen=True)
-class Discovery:
-    """A source's result, and the source."""
+def merge(
+    old: Catalog, discoveries: Sequence[Discovery], sources: SourceList, *, alone: bool
+) -> Catalog:
+    """`old` after `discoveries`. With `alone`, sources that they do not include go too.
 
-    source: object
-    result: CapabilityDiscoveryResult
-    crashed: bool = False
+    `sources` learns the key of each discovered source.
+    """
+    stored = stored_by_digest(old)
+    listings = _by_key([read_listing(d, stored) for d in discoveries], old, sources)
+    present = sources.keys() | listings.keys()
+    for key, own in listings.items():
+        for listing in own:
+            old = succeed(old, key, listing, present)
+
+    # If a source without a key crashed, any stored tool may be its, so none is presumed gone.
+    is_complete = alone and all(sources.key_of(d.source) for d in discoveries)
+    origins = {} if is_complete else dict(old.provenance.origins)
+    for key, own in listings.items():
+        origins[key] = _updated(old.provenance.origins.get(key), own, forget=alone)
+    owners = elect_owners(origins, old.provenance.owners)
+    provenance = old.provenance.model_copy(update={"origins": origins, "owners": owners})
+
+    found = [
+        _listed_by(key, entry)
+        for key, own in listings.items()
+        for listing in own
+        for entry in listing.entries
+    ]
+    relisted = {(entry.capability.listed_by, entry.capability.capability_id) for entry in found}
+    kept = [
+        Entry(capability, old.record_digests.get(key))
+        for key, capability in old.capabilities.items()
+        if capability.listed_by in origins
+        and (capability.listed_by, key) not in relisted
+        and _stays(capability, listings.get(capability.listed_by, ()), alone=alone)
+    ]
+    merged = _by_id([*found, *kept], provenance, old.capabilities)
+    in_use = {entry.capability.listed_by for entry in merged.values()} | set(owners.values())
+    origins = {key: origin for key, origin in origins.items() if key in in_use}
+    return replace(
+        old,
+        capabilities={key: merged[key].capability for key in sorted(merged)},
+        record_digests={k: e.record_digest for k, e in merged.items() if e.record_digest},
+        provenance=provenance.model_copy(update={"origins": origins}),
+    )
 
 
-@dataclass(frozen=True)
-class Catalog:
-    """Capabilities by id, and the origin that reported each source id."""
+def _by_key(listings: list[Listing], old: Catalog, sources: SourceList) -> dict[str, list[Listing]]:
+    """Several objects can be one source, as two lists of Python tools are."""
+    keyed: dict[str, list[Listing]] = {}
+    for listing in listings:
+        source = listing.discovery.source
+        key = sources.key_of(source)
+        if key is None and not listing.discovery.crashed:
+            key = anonymous_key(listing.origin, old, sources.keys() | keyed.keys())
+            sources.set_key(source, key)
+        if key is not None:
+            keyed.setdefault(key, []).append(listing)
+    return keyed
 
-    capabilities: Mapping[str, Capability]
-    origins: Mapping[str, str]
-    trust: Trust = field(default_factory=Trust)
-    hints: StoredHints = field(default_factory=StoredHints)
 
-    def without(self, source_ids: Iterable[str]) -> "Catalog":
-        gone = set(source_ids)
-        return replace(
-            self,
-            capabilities={k: c for k, c in self.capabilities.items() if c.source_id not in gone},
-            origins={source: owner for source, owner in self.origins.items() if source not in gone},
+def _updated(known: Origin | None, listings: list[Listing], *, forget: bool) -> Origin:
+    """An origin after its `listings`. A claim that it has dropped is kept from other records."""
+    before = known.claims if known else {}
+    if all(_is_whole(listing) for listing in listings):
+        claims = {} if forget else dict.fromkeys(before, Standing.STATED)
+    else:
+        claims = dict(before)
+    for listing in listings:
+        for claim, standing in listing.origin.claims.items():
+            claims[claim] = max(standing, claims.get(claim, standing))
+    return listings[0].origin.model_copy(update={"claims": claims})
+
+
+def _is_whole(listing: Listing) -> bool:
+    result = listing.discovery.result
+    return result.authoritative and not result.failed_sources
+
+
+def _stays(capability: Capability, listings: Collection[Listing], *, alone: bool) -> bool:
+    """Whether a stored tool stays although its source, if it was asked, did not list it."""
+    for listing in listings:
+        result = listing.discovery.result
+        if capability.source_id in (result.failed_sources or ()):
+            return True
+        if not result.authoritative and (result.failed_sources or not alone):
+            return True
+    return not listings
+
+
+def _listed_by(key: str, entry: Entry) -> Entry:
+    if entry.capability.listed_by == key:
+        return entry
+    return Entry(entry.capability.model_copy(update={"listed_by": key}), entry.record_digest)
+
+
+def _by_id(
+    entries: Iterable[Entry], provenance: Provenance, old: Mapping[str, Capability]
+) -> dict[str, Entry]:
+    """`entries` by id. Those that speak for another source, or lose their id, are rejected."""
+
+    def merit(entry: Entry) -> tuple[bool, bool, int, bool]:
+        capability = entry.capability
+        previous = old.get(capability.capability_id)
+        return (
+            _is_contender(capability),
+            "source_id" not in capability.borrowed,
+            rank(capability, provenance.origins[capability.listed_by]),
+            previous is not None and previous.source_id == capability.source_id,
         )
 
+    contenders: dict[str, list[Entry]] = {}
+    rejected = []
+    for entry in entries:
+        capability = entry.capability
+        if _is_contender(capability):
+            borrowed, refusal = judge(capability, provenance)
+            if refusal:
+                rejected.append(_rejected(capability, refusal))
+                continue
+            if borrowed != capability.borrowed:
+                capability = capability.model_copy(update={"borrowed": borrowed})
+                entry = Entry(capability, entry.record_digest)
+        contenders.setdefault(capability.capability_id, []).append(entry)
 
-async def discover(sources: Sequence[CapabilitySource]) -> list[Discovery]:
-    """Ask every source at once. One that raises has failed, and costs the others nothing."""
-
-    async def ask(source: CapabilitySource) -> Discovery:
-        try:
-            if not inspect.isawaitable(pending := source.discover()):
-                raise ConfigurationError(f"{type(source).__name__}.discover must be an async def.")
-            result = await pending
-        except ConfigurationError:
-            raise
-        except Exception as error:
-            label = str(getattr(source, "source_id", type(source).__name__))
-            cause = redact_urls(f"{type(error).__name__}: {error}")
-            failure = CapabilityDiscoveryResult(failed_sources={label: cause}, authoritative=False)
-            return Discovery(source, failure, crashed=True)
-        if not isinstance(result, CapabilityDiscoveryResult):
-            raise ConfigurationError(
-                f"{type(source).__name__}.discover() returned {type(result).__name__}. "
-                "Return CapabilityDiscoveryResult(tools=[...], successful_sources=[...])."
-            )
-        return Discovery(source, result)
-
-    return await asyncio.gather(*map(ask, sources))
-
-
-def failures(discoveries: Iterable[Discovery]) -> dict[str, str]:
-    """Source id to cause, over all `discoveries`."""
-    causes: dict[str, str] = {}
-    for discovery in discoveries:
-        failed = discovery.result.failed_sources or {}
-        if not isinstance(failed, Mapping):
-            failed = dict.fromkeys(failed, "failed")
-        causes |= {source: redact_urls(str(cause)) for source, cause in failed.items()}
-    return causes
+    merged = {}
+    for key, rivals in contenders.items():
+        merged[key] = holder = max(rivals, key=merit) if len(rivals) > 1 else rivals[0]
+        for rival in rivals:
+            if rival is not holder and not _are_twins(rival.capability, holder.capability):
+                source_id = holder.capability.source_id
+                reason = f"its id belongs to a tool of the source {source_id!r}; give it another"
+                rejected.append(_rejected(rival.capability, reason))
+    return {c.capability_id: Entry(c, None) for c in rejected} | merged
 
 
-def why_empty(discoveries: Sequence[Discovery]) -> str | None:
-    """The causes, a line each, if `discoveries` hold no usable tool."""
-    causes = failures(discoveries)
-    for discovery in discoveries:
-        for capability in map(read_record, discovery.result.tools):
-            if not capability.reasons:
-                return None
-            causes[capability.capability_id] = "; ".join(capability.reasons)
-    return "".join(f"\n  {key}: {cause}" for key, cause in causes.items())
+def _is_contender(capability: Capability) -> bool:
+    """What strict mode rejected has a name, and is usable again once the mode is off."""
+    return capability.status != "rejected" or bool(capability.bound_name)
 
 
-def merge(old: Catalog, discoveries: Sequence[Discovery], *, alone: bool) -> Catalog:
-    """`old` after `discoveries`. With `alone`, sources that they do not mention go too."""
-    found: list[Capability] = []
-    origins = dict(old.origins)
-    listed_in_full: set[str] = set()
-    keep = set(failures(discoveries))
-
-    for discovery in discoveries:
-        result = discovery.result
-        listed = set(result.successful_sources or ())
-        default_source = next(iter(listed)) if len(listed) == 1 else DEFAULT_SOURCE
-        capabilities = [_read(record, default_source, discovery.source) for record in result.tools]
-        found += capabilities
-        listed |= {capability.source_id for capability in capabilities}
-        mentioned = listed | set(result.failed_sources or ())
-        if not (origin := _origin(discovery.source, mentioned, old)):
-            continue
-        owned = mentioned | {source for source, owner in old.origins.items() if owner == origin}
-        origins |= dict.fromkeys(listed, origin)
-        if result.authoritative:
-            listed_in_full |= owned
-        elif not alone or result.failed_sources:
-            keep |= owned
-
-    # After a crash nobody can say which stored tools were that source's, so none is presumed gone.
-    if alone and not any(discovery.crashed for discovery in discoveries):
-        listed_in_full |= {capability.source_id for capability in old.capabilities.values()}
-    merged = _combine(old.without(listed_in_full - keep).capabilities, found, old.capabilities)
-    in_use = {capability.source_id for capability in merged.values()}
-    origins = {source: origin for source, origin in origins.items() if source in in_use}
-    return replace(old, capabilities=dict(sorted(merged.items())), origins=origins)
+def _are_twins(first: Capability, second: Capability) -> bool:
+    """Whether they are one tool, listed twice."""
+    return flatten(first) == flatten(second)
 
 
-def _read(record: object, default_source: str, source: object) -> Capability:
-    capability = read_record(record, default_source)
-    trusted = getattr(source, "trusted", False)
-    if trusted(capability) if callable(trusted) else trusted:
-        return capability.model_copy(update={"trusted": True})
-    return capability
-
-
-def _origin(source: object, mentioned: set[str], old: Catalog) -> str | None:
-    """A source with no `origin` of its own is known by the source ids that it reports."""
-    if origin := getattr(source, "origin", None):
-        return str(origin)
-    known = sorted(old.origins[source_id] for source_id in mentioned & old.origins.keys())
-    return known[0] if known else min((f"source:{name}" for name in mentioned), default=None)
-
-
-def _combine(
-    kept: Mapping[str, Capability], found: list[Capability], old: Mapping[str, Capability]
-) -> dict[str, Capability]:
-    """`kept` and `found` by id. An id stays with the source that had it; a rival is rejected."""
-
-    def is_newcomer(capability: Capability) -> bool:
-        previous = old.get(capability.capability_id)
-        return previous is None or previous.source_id != capability.source_id
-
-    merged: dict[str, Capability] = {}
-    for capability in sorted(found, key=is_newcomer):
-        key = capability.capability_id
-        holder = merged.get(key) or (kept.get(key) if is_newcomer(capability) else None)
-        if holder is not None and holder != capability:
-            reason = f"its id belongs to a tool of the source {holder.source_id!r}; give it another"
-            key += f"#{digest(capability.source_id, capability.name, capability.description)[:8]}"
-            capability = capability.model_copy(
-                update={"capability_id": key, "status": "rejected", "reasons": (reason,)}
-            )
-        merged[key] = capability
-    return {**kept, **merged}
+def _rejected(capability: Capability, reason: str) -> Capability:
+    suffix = digest(capability.source_id, capability.name, capability.description)[:8]
+    return capability.model_copy(
+        update={
+            "capability_id": f"{capability.capability_id}#{suffix}",
+            "status": "rejected",
+            "reasons": (reason,),
+            "bound_name": "",
+        }
+    )

@@ -3,27 +3,27 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import LanguageModelLike
 from langchain_core.tools import BaseTool
-from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
 from langchain_octopus import sources as builtin
 from langchain_octopus.capability import Capability, CapabilityUpdateReport
 from langchain_octopus.embeddings import DefaultEmbeddings
 from langchain_octopus.embeddings.encoder import Encoder
-from langchain_octopus.errors import ConcurrentUpdateError, ConfigurationError, DiscoveryError
-from langchain_octopus.index.generation import ModelHint, StoredHints
+from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.index.catalog import Catalog
+from langchain_octopus.index.discovery import Discovery, why_empty
 from langchain_octopus.index.hints.combining import export_hints
 from langchain_octopus.index.hints.enrich import Enrichment, EnrichReport, check_enrich_options
-from langchain_octopus.index.hints.names import unmatched, warn_of_unmatched
 from langchain_octopus.index.hints.reading import HintsOption, read_hints
-from langchain_octopus.index.merge import Catalog, Discovery, discover, failures, merge, why_empty
+from langchain_octopus.index.merge import merge
 from langchain_octopus.index.options import (
     IndexOptions,
     StrPath,
@@ -34,10 +34,12 @@ from langchain_octopus.index.options import (
     trust_settings,
 )
 from langchain_octopus.index.snapshot import Snapshot
+from langchain_octopus.index.source_list import SourceList
 from langchain_octopus.index.storage.folder_store import FolderStore
 from langchain_octopus.index.trust.audit import AuditReport, audit
 from langchain_octopus.index.trust.quarantine import approving
-from langchain_octopus.index.versions import Base, Mode, Versions
+from langchain_octopus.index.updater import Updater
+from langchain_octopus.index.versions import Versions
 from langchain_octopus.sources.base import CapabilitySource
 from langchain_octopus.sources.descriptors import Executor, compacted, describe
 from langchain_octopus.sources.python import PythonToolSource, ToolLike
@@ -46,15 +48,6 @@ if TYPE_CHECKING:
     from langchain_octopus.graph.retriever import OctopusRetriever
 
 logger = logging.getLogger(__name__)
-
-
-# Each round of a race has a winner, so this many writers can start at once and all succeed.
-_retry_on_conflict = retry(
-    retry=retry_if_exception_type(ConcurrentUpdateError),
-    stop=stop_after_attempt(8),
-    wait=wait_random_exponential(0.05, max=2),
-    reraise=True,
-)
 
 
 class OctopusIndex:
@@ -97,14 +90,11 @@ class OctopusIndex:
         strict: bool | None = None,
         hints: HintsOption | None = None,
     ) -> None:
-        self._sources = checked_sources(sources)
+        self._sources = SourceList(sources)
         check_options(index_path, client, executor)
         self._executor = executor
-        self._settings = trust_settings(trust, pin, strict)
-        self._hints = None if hints is None else read_hints(hints)
-        self._hints_are_stored = False
-        self._unmatched_hints: set[str] = set()
-        self._removed: set[str] = set()
+        settings = trust_settings(trust, pin, strict)
+        host_hints = None if hints is None else read_hints(hints)
         self._descriptors: dict[str, tuple[Capability, BaseTool]] = {}
         self.folder = None
         """The folder of an index on disk."""
@@ -115,6 +105,7 @@ class OctopusIndex:
             Encoder(DefaultEmbeddings() if embedding_provider is None else embedding_provider),
             shared=index_path is not None or client is not None,
         )
+        self._updater = Updater(self._versions, self._sources, settings, host_hints)
         self.report: CapabilityUpdateReport | None = None
         """What the last change made through this object did."""
 
@@ -134,7 +125,8 @@ class OctopusIndex:
         if (causes := why_empty(discoveries)) is not None:
             raise ConfigurationError(f"from_tools() got no usable tool. Pass at least one.{causes}")
         index = cls([source], index_path, **options)
-        index._edit("create_or_update", lambda old: merge(old, discoveries, alone=False))
+        change = partial(merge, discoveries=discoveries, sources=index._sources, alone=False)
+        index._changed(index._updater.edit("create_or_update", change))
         return index
 
     @classmethod
@@ -175,40 +167,35 @@ class OctopusIndex:
             raise ConfigurationError("load() needs the index's folder (index_path=) or client=.")
         index = cls(sources, index_path, **options)
         index.snapshot()
-        index._store_host_hints()
+        index._updater.store_host_hints()
         return index
 
     async def create(self) -> CapabilityUpdateReport:
         """Build the index from these sources alone, in place of any that is there."""
-        return await self._discover(self._sources, "create")
+        return self._changed(await self._updater.refresh(self._sources.sources, "create"))
 
     async def update(self) -> CapabilityUpdateReport:
         """Bring the index up to date with these sources, leaving other sources' tools alone."""
-        return await self._discover(self._sources, "update")
+        return self._changed(await self._updater.refresh(self._sources.sources, "update"))
 
     async def add_source(self, source: CapabilitySource) -> CapabilityUpdateReport:
-        """Add or refresh one source, contacting no other."""
-        report = await self._discover(checked_sources([source]), "update", revive=True)
-        self._sources = [*(other for other in self._sources if other is not source), source]
-        self._descriptors = {}
-        return report
+        """Add one source, or put it in place of an earlier version, contacting no other."""
+        report = await self._updater.refresh(checked_sources([source]), "update", revive=True)
+        self._sources.add(source)
+        return self._changed(report)
 
     async def remove_source(self, source_id: str) -> CapabilityUpdateReport:
-        """Remove one source's tools, contacting none. This object's updates then skip it."""
+        """Remove one source's tools, contacting none. This object's updates then skip it.
 
-        def change(old: Catalog) -> Catalog:
-            known = sorted({capability.source_id for capability in old.capabilities.values()})
-            if source_id not in known:
-                raise ConfigurationError(f"There is no source {source_id!r} among {known[:20]}.")
-            return old.without([source_id])
-
-        report = await asyncio.to_thread(self._edit, "update", change)
-        self._removed.add(source_id)
-        return report
+        The `source_id` of a file, an API or a registry stands for every tool that it listed.
+        """
+        return self._changed(await self._updater.remove(source_id))
 
     async def rebuild(self) -> CapabilityUpdateReport:
         """Embed the stored tools again with this object's model, contacting no source."""
-        return await asyncio.to_thread(self._edit, "rebuild", lambda old: old)
+        return self._changed(
+            await asyncio.to_thread(self._updater.edit, "rebuild", lambda old: old)
+        )
 
     async def enrich(
         self,
@@ -246,12 +233,12 @@ class OctopusIndex:
             ```
         """
         check_enrich_options(chat_model, language, max_concurrency)
-        await asyncio.to_thread(self._store_host_hints)
+        await asyncio.to_thread(self._updater.store_host_hints)
         snapshot = await asyncio.to_thread(self.snapshot)
         enrichment = Enrichment(
             snapshot.generation,
             chat_model,
-            self._store_model_hints,
+            self._updater.store_model_hints,
             language=language,
             max_concurrency=max_concurrency,
         )
@@ -282,9 +269,11 @@ class OctopusIndex:
     def approve(self, *capability_ids: str) -> CapabilityUpdateReport:
         """Release quarantined tools, as this object last saw them, until they change again."""
         shown = self.snapshot(refresh=False).generation
-        return self._edit(
-            "update", lambda old: replace(old, trust=approving(old.trust, shown, capability_ids))
-        )
+
+        def change(old: Catalog) -> Catalog:
+            return replace(old, trust=approving(old.trust, shown, capability_ids))
+
+        return self._changed(self._updater.edit("update", change))
 
     def audit(self) -> AuditReport:
         """Repairs, rejections, quarantine, near-duplicates, and descriptions too poor to find."""
@@ -317,7 +306,8 @@ class OctopusIndex:
         """`get_tool` for a capability of a snapshot in hand."""
         cached = self._descriptors.get(capability.capability_id)
         if cached is None or cached[0] is not capability:
-            cached = capability, describe(capability, self._sources, self._executor)
+            runners = self._sources.runners(capability, self.snapshot(refresh=False))
+            cached = capability, describe(capability, runners, self._executor)
             self._descriptors[capability.capability_id] = cached
         return compacted(cached[1], capability) if compact else cached[1]
 
@@ -329,9 +319,7 @@ class OctopusIndex:
 
     def close(self) -> None:
         """Close the sources' connections, which ends the MCP servers that they started."""
-        for source in self._sources:
-            if close := getattr(source, "close", None):
-                close()
+        self._sources.close()
 
     def __enter__(self) -> Self:
         return self
@@ -339,86 +327,7 @@ class OctopusIndex:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    @_retry_on_conflict
-    async def _discover(
-        self, sources: Sequence[CapabilitySource], mode: Mode, *, revive: bool = False
-    ) -> CapabilityUpdateReport:
-        if not sources:
-            raise ConfigurationError(
-                f"{mode}() has no sources to read, and sources are never stored. Pass them: "
-                "OctopusIndex.from_sources([...], index_path=...)."
-            )
-        # The base is read first, so that a listing older than the index can never overwrite it.
-        base = await asyncio.to_thread(self._versions.base, mode)
-        discoveries = await discover(sources)
-        if mode != "update" and (causes := why_empty(discoveries)) is not None:
-            raise DiscoveryError(
-                f"No source gave any tool, so the index was left as it was. Check them.{causes}"
-            )
-
-        def change(old: Catalog) -> Catalog:
-            new = merge(old, discoveries, alone=mode == "create")
-            if revive:
-                self._removed -= new.origins.keys()
-            return new.without(self._removed)
-
-        return await asyncio.to_thread(self._commit, base, change, failures(discoveries))
-
-    @_retry_on_conflict
-    def _edit(self, mode: Mode, change: Callable[[Catalog], Catalog]) -> CapabilityUpdateReport:
-        return self._commit(self._versions.base(mode), change, {})
-
-    def _commit(
-        self, base: Base, change: Callable[[Catalog], Catalog], failed: dict[str, str]
-    ) -> CapabilityUpdateReport:
-        def configured(old: Catalog) -> Catalog:
-            new = change(old)
-            # Stored once, so that a long-lived updater does not undo hints that were set later.
-            if not self._hints_are_stored or base.generation is None:
-                new = replace(new, hints=self._with_host_hints(new.hints))
-            return replace(new, trust=new.trust.model_copy(update=self._settings))
-
-        report = self._versions.commit(base, configured)
-        report = report.model_copy(update={"failed_sources": failed})
-        _log(report)
-        self._note_hints_stored()
+    def _changed(self, report: CapabilityUpdateReport) -> CapabilityUpdateReport:
         self._descriptors = {}
         self.report = report
         return report
-
-    @_retry_on_conflict
-    def _store_host_hints(self) -> None:
-        if self._hints is not None and not self._hints_are_stored:
-            self._versions.commit_hints(self._with_host_hints)
-            self._note_hints_stored()
-
-    @_retry_on_conflict
-    def _store_model_hints(self, hints: Mapping[str, ModelHint]) -> None:
-        self._versions.commit_hints(
-            lambda stored: stored.model_copy(update={"model": {**stored.model, **hints}})
-        )
-
-    def _with_host_hints(self, stored: StoredHints) -> StoredHints:
-        if self._hints is None:
-            return stored
-        return stored.model_copy(update={"host": self._hints})
-
-    def _note_hints_stored(self) -> None:
-        """Record that `hints=` is stored, and warn once of each name in it that matches no tool."""
-        self._hints_are_stored = True
-        generation = self.snapshot(refresh=False).generation
-        names = unmatched(generation)
-        new_names = [name for name in names if name not in self._unmatched_hints]
-        warn_of_unmatched(new_names, generation.capabilities)
-        self._unmatched_hints = set(names)
-
-
-def _log(report: CapabilityUpdateReport) -> None:
-    for source, cause in report.failed_sources.items():
-        logger.warning("The source %r failed; any tools it had are kept: %r", source, cause)
-    for key in (*report.added, *report.changed):
-        for repair in report.repairs.get(key, ()):
-            logger.debug("Repaired %r: %s at %r", key, repair.code, repair.path)
-    for verdict, ids in (("rejected", report.rejected), ("quarantined", report.quarantined)):
-        if ids:
-            logger.warning("Tools %s: %d; see index.audit(): %r", verdict, len(ids), list(ids)[:5])

@@ -17,9 +17,9 @@ from langchain_octopus.errors import (
     OctopusError,
 )
 from langchain_octopus.index.build import build, require_model, same_model
+from langchain_octopus.index.catalog import Catalog
 from langchain_octopus.index.generation import Generation, StoredHints
 from langchain_octopus.index.hints.embedding import embed_hints
-from langchain_octopus.index.merge import Catalog
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.index.storage.chroma import DamagedIndexError
 from langchain_octopus.index.storage.store import GenerationStore, Head
@@ -41,11 +41,7 @@ class Base:
 
     @property
     def catalog(self) -> Catalog:
-        if self.generation is None:
-            return Catalog({}, {})
-        by_id = {c.capability_id: c for c in self.generation.capabilities}
-        manifest = self.generation.manifest
-        return Catalog(by_id, manifest.origins, manifest.trust, self.generation.stored_hints)
+        return Catalog.of(self.generation)
 
 
 class Versions:

@@ -35,6 +35,11 @@ def assign_names(capabilities: Iterable[Capability], given: Mapping[str, str]) -
     return names
 
 
+def could_be_named(capability: Capability, name: str) -> bool:
+    """Whether `name` is one that `assign_names` might give `capability`."""
+    return any(propose(capability) == name for propose in _PROPOSALS)
+
+
 def spell(text: str) -> str:
     """`text` in portable characters, or nothing if no letter survives."""
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()

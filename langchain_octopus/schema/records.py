@@ -21,6 +21,9 @@ from langchain_octopus.errors import DefinitionError
 from langchain_octopus.schema.canonical import canonicalise
 from langchain_octopus.schema.limits import Allowance
 
+READER_VERSION = 1
+"""Raise it whenever `read_record` changes, so that updates read unchanged records again."""
+
 _ALIASES = {
     "input_schema": ("inputSchema", "parameters", "args_schema", "schema"),
     "output_schema": ("outputSchema",),
@@ -33,6 +36,8 @@ _SET_BY_THE_INDEX = (
     "original",
     "trusted",
     "reasons",
+    "listed_by",
+    "borrowed",
 )
 _CREDENTIAL_KEY = re.compile(
     r"(.*[_-])?(headers?|env|auth|authorization|credentials?|password|cookies?)"
@@ -144,6 +149,14 @@ def _repaired(fields: dict[str, Any]) -> dict[str, Any]:
         "repairs": repairs,
         "original": original,
     }
+
+
+def holds_credentials(record: Mapping[str, Any] | Capability) -> bool:
+    """Whether reading this usable record leaves something out that may be a secret."""
+    fields = flatten(record)
+    others = {key: value for key, value in fields.items() if key not in Capability.model_fields}
+    url = fields.get("mcp_url", "")
+    return bool(_without_credentials(others) != others or public_url(url) != url)
 
 
 def _without_credentials(value: Any) -> Any:

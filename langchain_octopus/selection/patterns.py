@@ -68,7 +68,9 @@ def _fold(text: str) -> str:
 
 
 def _poses_as_a_source(capability: Capability) -> bool:
-    """Whether the id is just a name such as `git/x`, as it is for a tool without a source."""
+    """Whether the id begins with another's source id, or is just a name such as `git/x`."""
+    if "source_id" in capability.borrowed:
+        return True
     key = capability.capability_id
     if key.startswith(f"{capability.source_id}/"):
         return False

@@ -95,7 +95,9 @@ class Scope:
         """Whether a request in this scope may use `capability`."""
         if self.read_only and not capability.read_only:
             return False
-        if self.sources is not None and capability.source_id not in self.sources:
+        if self.sources is not None and (
+            capability.source_id not in self.sources or "source_id" in capability.borrowed
+        ):
             return False
         if self.tools is not None and not self._included.matches(capability):
             return False
@@ -103,7 +105,7 @@ class Scope:
             return False
         if (allowed := self._url_digests) is None:
             return True
-        url = capability.mcp_url
+        url = None if "mcp_url" in capability.borrowed else capability.mcp_url
         return bool(url and (capability.mcp_url_digest in allowed or url_digest(url) in allowed))
 
     @cached_property

@@ -7,6 +7,7 @@ from langchain_octopus._http import Endpoint, HttpError, Limits, RequestHeaders
 from langchain_octopus.capability import CapabilityDiscoveryResult, digest
 from langchain_octopus.sources._fields import checked_fields, lookup
 from langchain_octopus.sources._records import failure, listing, source_id_of
+from langchain_octopus.sources.info import catalog_info
 from langchain_octopus.sources.paging import Paging, read_pages
 
 
@@ -40,6 +41,7 @@ class ApiCapabilitySource:
         self._limits = Limits(timeout, retries)
         self.source_id = source_id or source_id_of(self._endpoint.shown)
         self.origin = digest("api", self._endpoint.shown.rstrip("/"), source_id)
+        self.info = catalog_info("records", self.source_id, is_given=bool(source_id))
 
     async def discover(self) -> CapabilityDiscoveryResult:
         """Read every page. A failure on any of them is reported, and removes nothing."""

@@ -32,6 +32,7 @@ class ToolProvider(Protocol):
     def tool_for(self, capability: Capability) -> BaseTool | None:
         """The tool that runs `capability`, or `None` if it is not this source's.
 
-        This is called on loaded indexes, without `discover`, and must contact nothing.
+        It is asked only about tools that this source listed, but also on a loaded index, without
+        `discover`, and it must contact nothing.
         """
         ...

@@ -85,8 +85,9 @@ class RecordTool(BaseTool):
     def _call(self, arguments: dict[str, Any]) -> Any:
         if self.executor is None:
             logger.warning(
-                "The model called %r, which nothing can run. Give the index its source, as in "
-                "OctopusIndex.load(path, sources=[...]), or an executor=.",
+                "The model called %r, which nothing can run. Give the index the source that listed "
+                "it, as in OctopusIndex.load(path, sources=[...]), or an executor=. For a record "
+                "of your own MCP server, see LocalMcpCatalogSource(config, catalog=...).",
                 self.name,
             )
             raise ToolException(

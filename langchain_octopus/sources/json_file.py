@@ -12,6 +12,7 @@ from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.sources._fields import find_list, first_at
 from langchain_octopus.sources._files import MAX_JSON_LINES_BYTES, parse_json, read_text
 from langchain_octopus.sources._records import listing
+from langchain_octopus.sources.info import catalog_info
 from langchain_octopus.sources.mcp import LocalMcpCatalogSource
 from langchain_octopus.sources.mcp.config import is_config
 
@@ -36,6 +37,9 @@ class JsonFileSource:
         self.path = Path(path).expanduser().absolute()
         self.source_id = source_id or self.path.stem
         self.origin = digest("file", str(self.path.resolve()))
+        self.info = catalog_info(
+            "records", self.source_id, is_given=bool(source_id), path=self.path.resolve()
+        )
 
     async def discover(self) -> CapabilityDiscoveryResult:
         """Read the file again. A broken one raises `ConfigurationError`, with its line."""

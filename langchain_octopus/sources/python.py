@@ -3,6 +3,7 @@
 import inspect
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import wraps
 from typing import Any
 
@@ -16,10 +17,13 @@ from langchain_octopus.capability import (
     Capability,
     CapabilityDiscoveryResult,
     digest,
+    public_url,
+    url_digest,
 )
 from langchain_octopus.errors import ConfigurationError, DefinitionError
 from langchain_octopus.schema.limits import Allowance
 from langchain_octopus.schema.records import flatten, identify
+from langchain_octopus.sources.info import SourceInfo, Standing
 
 ToolLike = BaseTool | Callable[..., Any] | Mapping[str, Any] | Capability
 
@@ -48,13 +52,17 @@ class PythonToolSource:
         # A toolkit is iterable too, over its fields.
         given = [tools] if isinstance(tools, BaseToolkit) else tools
         items = [_checked(item) for item in {id(item): item for item in given}.values()]
-        records = [_record(item) for item in items]
-        self._records = _with_distinct_ids(records, source_id)
+        records = _with_distinct_ids(items, source_id)
+        listed = list(zip(items, records, strict=True))
         self._tools = {
-            record["capability_id"]: item
-            for item, record in reversed(list(zip(items, self._records, strict=True)))
+            (record["capability_id"], item.name): item
+            for item, record in reversed(listed)
             if isinstance(item, BaseTool)
         }
+        # Of those that want one id the first gets it, and that must not be a mere record.
+        listed.sort(key=lambda pair: _standing(pair[0]), reverse=True)
+        self._records = [record for _, record in listed]
+        self.info = _info(listed, source_id)
 
     def result(self) -> CapabilityDiscoveryResult:
         """What `discover` gives, for callers with no event loop."""
@@ -65,23 +73,44 @@ class PythonToolSource:
 
     def trusted(self, capability: Capability) -> bool:
         """The host's own code is trusted. Records and MCP tools describe someone else's."""
-        if (tool := self._tools.get(capability.capability_id)) is None:
+        if (tool := self.tool_for(capability)) is None:
             return False
-        return not (capability.mcp_url or _is_remote(tool))
+        return not (capability.mcp_url or is_remote(tool))
 
     def tool_for(self, capability: Capability) -> BaseTool | None:
-        return self._tools.get(capability.capability_id)
+        return self._tools.get((capability.capability_id, capability.name))
 
 
 def fingerprint(tool: BaseTool) -> str:
     """Equal for tools that would be indexed alike, and cheaper than their records."""
     metadata = tool.metadata or {}
     schema = tool.args_schema if isinstance(tool.args_schema, dict) else tool.args
-    origin = _mcp_fields(metadata), [metadata.get(key) for key in _METADATA_KEYS], _is_remote(tool)
+    origin = _mcp_fields(metadata), [metadata.get(key) for key in _METADATA_KEYS], is_remote(tool)
     return digest(tool.name, tool.description, schema, origin)
 
 
-def _is_remote(tool: BaseTool) -> bool:
+def _info(listed: list[tuple[Any, dict[str, Any]]], source_id: str) -> SourceInfo:
+    """`listed` holds each item with its record, from the best standing to the worst."""
+    source_ids = {source_id: Standing.GIVEN}
+    urls: dict[str, Standing] = {}
+    for item, record in listed:
+        source_ids.setdefault(record["source_id"], _standing(item))
+        if isinstance(item, BaseTool) and isinstance(record.get("mcp_url"), str):
+            with suppress(ValueError):  # indexing rejects it, with the reason
+                for url in (record["mcp_url"], public_url(record["mcp_url"])):
+                    urls.setdefault(url_digest(url), _standing(item))
+    return SourceInfo("python", source_ids=source_ids, urls=urls)
+
+
+def _standing(item: object) -> Standing:
+    if not isinstance(item, BaseTool):
+        return Standing.STATED
+    # An adapter copies a server's annotations into `metadata`, whatever their keys.
+    return Standing.IMPLIED if is_remote(item) else Standing.GIVEN
+
+
+def is_remote(tool: BaseTool) -> bool:
+    """Whether an adapter made `tool` from an MCP server's definition."""
     module = getattr(getattr(tool, "coroutine", None), "__module__", None) or ""
     is_adapted = module.startswith(("langchain_mcp_adapters", "langchain.mcp"))
     return is_adapted or "mcp" in (tool.metadata or {})
@@ -155,14 +184,22 @@ def _mcp_fields(metadata: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value}
 
 
-def _with_distinct_ids(records: list[dict[str, Any]], default_source: str) -> list[dict[str, Any]]:
+def _with_distinct_ids(items: list[Any], default_source: str) -> list[dict[str, Any]]:
     """Namesakes that name no id are told apart by their definitions, then by their order."""
+    records = [_record(item) for item in items]
     identities = [identify(record, default_source) for record in records]
     namesakes = Counter(identifier for _, identifier in identities)
+    # A record that states a tool's id is not its namesake, and must not push it off that id.
+    stated = Counter(
+        identifier
+        for item, record, (_, identifier) in zip(items, records, identities, strict=True)
+        if record.get("capability_id") and not isinstance(item, BaseTool)
+    )
     seen: Counter[str] = Counter()
     distinct = []
-    for record, (source_id, identifier) in zip(records, identities, strict=True):
-        if namesakes[identifier] > 1 and not record.get("capability_id"):
+    for item, record, (source_id, identifier) in zip(items, records, identities, strict=True):
+        count = namesakes[identifier] - (stated[identifier] if isinstance(item, BaseTool) else 0)
+        if count > 1 and not record.get("capability_id"):
             identifier += f"#{_definition_digest(record)}"
             seen[identifier] += 1
             identifier += f"-{seen[identifier]}" if seen[identifier] > 1 else ""

@@ -3,12 +3,17 @@
 import difflib
 import json
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from types import MappingProxyType
 from typing import Any
 
 from langchain_octopus.capability import Capability, Quarantine, digest
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.index.generation import Generation, Trust
 from langchain_octopus.index.trust.tripwire import HIDDEN, findings
+
+RULES_VERSION = 1
+"""Raise it whenever screening changes, so that updates screen unchanged tools again."""
 
 _CHANGED = "changed since it was approved"
 _DEFINITION = ("annotations", "description", "input_schema", "name", "output_schema", "title")
@@ -22,9 +27,15 @@ def definition(capability: Capability) -> dict[str, Any]:
 
 
 def screen(
-    capabilities: Iterable[Capability], trust: Trust, old: Mapping[str, Capability]
-) -> tuple[tuple[Capability, ...], Trust]:
-    """`capabilities` with their reasons for quarantine, and `trust` brought up to date."""
+    capabilities: Iterable[Capability],
+    trust: Trust,
+    old: Mapping[str, Capability],
+    catalog_names: Mapping[str, str] = MappingProxyType({}),
+) -> tuple[list[Capability], Trust]:
+    """`capabilities` with their reasons for quarantine, and `trust` brought up to date.
+
+    They must include every tool that is in quarantine. `catalog_names` is by origin.
+    """
     accepted, approved, before = dict(trust.accepted), dict(trust.approved), {}
     screened = []
     for capability in capabilities:
@@ -34,12 +45,10 @@ def screen(
             continue
         received = definition(capability)
         current, reasons = digest(received), []
-        if approved.get(key) != current:
+        if key not in approved or approved[key] != _approval(capability):
             approved.pop(key, None)
-            if not trust.sources.get(capability.source_id, capability.trusted):
-                reasons += findings(received)
-                if not reasons and isinstance(received["input_schema"], str):  # JSON has escapes
-                    reasons += findings({"input_schema": capability.input_schema})
+            if not _is_trusted(capability, trust, catalog_names.get(capability.listed_by)):
+                reasons += _findings(capability, received)
             if trust.pin and accepted.get(key, current) != current:
                 reasons.append(_CHANGED)
         if not reasons:
@@ -50,7 +59,44 @@ def screen(
             before[key] = trust.before[key]
         screened.append(capability.model_copy(update={"reasons": tuple(reasons)}))
     update = {"accepted": accepted, "approved": approved, "before": before}
-    return tuple(screened), trust.model_copy(update=update)
+    return screened, trust.model_copy(update=update)
+
+
+def _is_trusted(capability: Capability, trust: Trust, catalog_name: str | None) -> bool:
+    """The word on a catalog covers all that it lists. A borrowed source id earns nothing."""
+    verdicts = [trust.sources.get(name) for name in (capability.source_id, catalog_name) if name]
+    if False in verdicts:
+        return False
+    if "source_id" in capability.borrowed:
+        return capability.trusted
+    return True in verdicts or capability.trusted
+
+
+def _findings(capability: Capability, received: dict[str, Any]) -> list[str]:
+    found = findings(received)
+    if not found and isinstance(received["input_schema"], str):  # JSON has escapes
+        found = findings({"input_schema": capability.input_schema})
+    return found + _findings_in_source_id(capability)
+
+
+def _findings_in_source_id(capability: Capability) -> list[str]:
+    """A source id reaches the model in `find_tools`, and in the bound name of a namesake."""
+    found = _findings_in("source_id", capability.source_id)
+    if found or capability.bound_name == capability.name or _findings_in("name", capability.name):
+        return found
+    return _findings_in("bound_name", capability.bound_name)
+
+
+@lru_cache(maxsize=1024)
+def _findings_in(field: str, text: str) -> list[str]:
+    return findings({field: text})
+
+
+def _approval(capability: Capability) -> str:
+    """The digest of all that the host accepts when it approves `capability`."""
+    if _findings_in_source_id(capability):
+        return digest(definition(capability), capability.source_id)
+    return digest(definition(capability))
 
 
 def approving(trust: Trust, shown: Generation, ids: Iterable[str]) -> Trust:
@@ -62,7 +108,7 @@ def approving(trust: Trust, shown: Generation, ids: Iterable[str]) -> Trust:
             raise ConfigurationError(
                 f"{key!r} is not in quarantine. These are: {sorted(waiting)[:20]}."
             )
-        approved[key] = digest(definition(waiting[key]))
+        approved[key] = _approval(waiting[key])
     return trust.model_copy(update={"approved": approved})
 
 

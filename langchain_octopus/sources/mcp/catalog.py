@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,11 @@ from langchain_core.tools import BaseTool
 
 from langchain_octopus.capability import Capability, CapabilityDiscoveryResult, digest
 from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.sources.base import CapabilitySource
+from langchain_octopus.sources.info import SourceInfo, Standing
 from langchain_octopus.sources.mcp.client import McpClient
 from langchain_octopus.sources.mcp.config import Config, read_config
+from langchain_octopus.sources.mcp.described import described_tools
 from langchain_octopus.sources.mcp.headers import Headers
 from langchain_octopus.sources.mcp.server import Server, ServerError
 from langchain_octopus.sources.mcp.tool import McpTool
@@ -38,6 +42,9 @@ class LocalMcpCatalogSource:
             call, in the caller's context, and calls share a connection only if their headers
             are equal.
         inputs: The values of `${input:id}` references, by id.
+        catalog: A source, such as a `JsonFileSource`, that you trust to describe these servers'
+            tools, so that they need not be started for a listing. Each record names its server in
+            `mcp_name` and its tool in `tool_name`. Servers that it leaves out are asked as usual.
     """
 
     def __init__(
@@ -48,6 +55,7 @@ class LocalMcpCatalogSource:
         call_timeout: float | None = 300.0,
         headers: Headers = None,
         inputs: Mapping[str, str] | None = None,
+        catalog: CapabilitySource | None = None,
     ) -> None:
         self._source: Path | Mapping[str, Any]
         self.origin: str | None = None
@@ -58,15 +66,44 @@ class LocalMcpCatalogSource:
             self.origin = digest("mcp", str(self._source.resolve()))
         else:
             raise ConfigurationError("config must be a file's path, or a mapping of MCP servers.")
+        if not isinstance(catalog, CapabilitySource | None):
+            raise ConfigurationError('catalog takes a source: JsonFileSource("tools.json").')
+        self._catalog = catalog
         self._inputs = inputs or {}
         self._client = McpClient(timeout=timeout, call_timeout=call_timeout, headers=headers)
         self._config: Config | None = None
         self._modified: int | None = None
 
+    @property
+    def info(self) -> SourceInfo:
+        """The host wrote the servers' names and URLs, as of the last reading of the config."""
+        config = self._config or Config({}, {})
+        urls = (url for server in config.servers.values() for url in server.url_digests)
+        return SourceInfo(
+            "config",
+            path=self._source.resolve() if isinstance(self._source, Path) else None,
+            source_ids=dict.fromkeys([*config.servers, *config.failed], Standing.GIVEN),
+            urls=dict.fromkeys(urls, Standing.GIVEN),
+        )
+
     async def discover(self) -> CapabilityDiscoveryResult:
         """List every enabled server's tools. A server that fails is reported, not raised."""
         config = await asyncio.to_thread(self._read)
-        return await self._client.discover(config.servers.values(), config.failed)
+        if self._catalog is None:
+            return await self._client.discover(config.servers.values(), config.failed)
+        catalog = await self._catalog.discover()
+        if catalog.failed_sources:  # then nobody can say which servers it describes
+            failed = {**config.failed, **catalog.failed_sources}
+            return CapabilityDiscoveryResult(failed_sources=failed, authoritative=False)
+        described = described_tools(catalog.tools, config)
+        others = [server for name, server in config.servers.items() if name not in described]
+        listed = await self._client.discover(others, config.failed)
+        return CapabilityDiscoveryResult(
+            tools=[*listed.tools, *chain.from_iterable(described.values())],
+            successful_sources=[*listed.successful_sources, *described],
+            failed_sources=listed.failed_sources,
+            authoritative=catalog.authoritative,
+        )
 
     def tool_for(self, capability: Capability) -> BaseTool | None:
         """The tool that runs `capability`, if it names one of these servers. Contacts nothing."""

@@ -5,7 +5,6 @@ from typing import Any
 
 from mcp import types
 
-from langchain_octopus.capability import url_digest
 from langchain_octopus.sources.mcp.connection import Connection
 from langchain_octopus.sources.mcp.server import ServerError
 
@@ -53,16 +52,9 @@ async def _definitions(connection: Connection) -> list[Any]:
 
 
 def _record(connection: Connection, name: str, definition: dict[str, Any]) -> dict[str, Any]:
-    server = connection.server
     definition = connection.secrets.redact_definition(definition)
-    # Escaped, or server "a/b" with tool "c" would collide with server "a" with tool "b/c".
-    prefix = server.name.replace("%", "%25").replace("/", "%2F")
-    record = {
-        "capability_id": f"{prefix}/{name}",
-        "source_id": server.name,
-        "mcp_name": server.name,
-        "name": name,
-        "tool_name": name,
+    record: dict[str, Any] = {
+        **connection.server.identity_of(name),
         # The index repairs or rejects these two, and reports it.
         "description": definition.get("description") or "",
         "input_schema": definition.get("inputSchema") or {},
@@ -70,8 +62,4 @@ def _record(connection: Connection, name: str, definition: dict[str, Any]) -> di
     for ours, theirs in (("annotations", "annotations"), ("output_schema", "outputSchema")):
         if isinstance(definition.get(theirs), dict):
             record[ours] = definition[theirs]
-    if server.remote:
-        record["mcp_url"] = server.shown
-        if server.shown != server.target:
-            record["mcp_url_digest"] = url_digest(server.target)
     return record

@@ -16,6 +16,7 @@ from langchain_octopus.capability import Capability, CapabilityDiscoveryResult, 
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.sources._fields import checked_fields
 from langchain_octopus.sources._records import failure, source_id_of
+from langchain_octopus.sources.info import SourceInfo, Standing, catalog_info
 from langchain_octopus.sources.mcp.client import McpClient
 from langchain_octopus.sources.mcp.config import Config
 from langchain_octopus.sources.mcp.entry import remote_transport
@@ -82,6 +83,13 @@ class McpRegistrySource:
         base = _OFFICIAL_PATH.sub("", self._endpoint.shown.rstrip("/"))
         self.source_id = source_id or source_id_of(base)
         self.origin = digest("registry", base, source_id)
+        self._info = catalog_info("registry", self.source_id, is_given=bool(source_id))
+
+    @property
+    def info(self) -> SourceInfo:
+        """A registry chooses its servers' names, but their tools really come from their URLs."""
+        urls = (url for server in self._listed.servers.values() for url in server.url_digests)
+        return replace(self._info, urls=dict.fromkeys(urls, Standing.IMPLIED))
 
     async def discover(self) -> CapabilityDiscoveryResult:
         """List the servers, then their tools. Failures are reported, and remove nothing."""
@@ -129,7 +137,7 @@ class McpRegistrySource:
         name, url = str(capability.mcp_name), str(capability.mcp_url)
         if server := self._listed_at(name, url):
             return server
-        # Any source can write a record, so credentials go only where the registry itself says.
+        # A stored URL may be out of date, so credentials go only where the registry says now.
         if (kind := getattr(capability, "mcp_transport", None)) and not self._sends_credentials:
             return Server(name=name, transport=remote_transport(kind, url), shown=url, target=url)
         with self._lock:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from langchain_octopus.capability import url_digest
 from langchain_octopus.errors import OctopusError
 from langchain_octopus.sources.mcp.redaction import Secrets, url_secrets
 
@@ -34,6 +35,28 @@ class Server:
     @property
     def remote(self) -> bool:
         return self.transport != "stdio"
+
+    @property
+    def url_digests(self) -> set[str]:
+        """What a scope's `mcp_urls` may know it by."""
+        return {url_digest(self.shown), url_digest(self.target)} if self.remote else set()
+
+    def identity_of(self, tool: str) -> dict[str, str]:
+        """The fields that tie a record to this server's `tool`."""
+        # Escaped, or server "a/b" with tool "c" would collide with server "a" with tool "b/c".
+        prefix = self.name.replace("%", "%25").replace("/", "%2F")
+        fields = {
+            "capability_id": f"{prefix}/{tool}",
+            "source_id": self.name,
+            "mcp_name": self.name,
+            "name": tool,
+            "tool_name": tool,
+        }
+        if self.remote:
+            fields["mcp_url"] = self.shown
+            if self.shown != self.target:
+                fields["mcp_url_digest"] = url_digest(self.target)
+        return fields
 
     def secrets(self) -> Secrets:
         settings = [*self.env.items(), *self.headers.items(), *self.variables.items()]

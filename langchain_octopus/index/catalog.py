@@ -1,0 +1,67 @@
+"""What a change starts from and ends with: an index's contents, without vectors."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+from langchain_octopus.capability import Capability
+from langchain_octopus.index.generation import Generation, Provenance, StoredHints, Trust
+from langchain_octopus.index.trust.claims import retire_sources
+from langchain_octopus.index.trust.upgrade import origin_key, provenance_of
+from langchain_octopus.sources.info import CATALOG_KINDS
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """Capabilities by id, with who listed them and what the host has said of them."""
+
+    capabilities: Mapping[str, Capability] = field(default_factory=dict)
+    provenance: Provenance = field(default_factory=Provenance)
+    record_digests: Mapping[str, str] = field(default_factory=dict)
+    trust: Trust = field(default_factory=Trust)
+    hints: StoredHints = field(default_factory=StoredHints)
+
+    @classmethod
+    def of(cls, generation: Generation | None) -> "Catalog":
+        if generation is None:
+            return cls()
+        manifest = generation.manifest
+        capabilities = generation.capabilities
+        if manifest.provenance is None:
+            capabilities = tuple(
+                c.model_copy(update={"listed_by": origin_key(c, manifest)}) for c in capabilities
+            )
+        return cls(
+            {capability.capability_id: capability for capability in capabilities},
+            provenance_of(generation),
+            manifest.record_digests,
+            manifest.trust,
+            generation.stored_hints,
+        )
+
+    def source_names(self) -> set[str]:
+        """The source ids of the tools, and the names of the catalogs that listed them."""
+        names = {capability.source_id for capability in self.capabilities.values()}
+        listers = {capability.listed_by for capability in self.capabilities.values()}
+        return names | {name for key, name in self.catalog_names().items() if key in listers}
+
+    def without(self, names: Collection[str]) -> "Catalog":
+        """The catalog less the tools that have these source ids, or that such a catalog listed."""
+        names = names and self.source_names().intersection(names)
+        if not names:
+            return self
+        catalogs = {key for key, name in self.catalog_names().items() if name in names}
+        kept = {
+            key: capability
+            for key, capability in self.capabilities.items()
+            if capability.source_id not in names and capability.listed_by not in catalogs
+        }
+        provenance = retire_sources(self.provenance, names, catalogs, self.trust)
+        return replace(self, capabilities=kept, provenance=provenance)
+
+    def catalog_names(self) -> dict[str, str]:
+        """What the host calls each file, API and registry, by origin."""
+        return {
+            key: origin.name
+            for key, origin in self.provenance.origins.items()
+            if origin.name and origin.kind in CATALOG_KINDS
+        }

@@ -1,0 +1,127 @@
+"""Which source may use a source id or a URL, and so the trust and scope that go with it.
+
+Each origin claims the ids and URLs that it lists. The best standing holds a claim, and among
+equals whoever had it first. All to whom the host gave a name share it.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from functools import lru_cache
+from typing import Literal
+
+from langchain_octopus.capability import Capability, url_digest
+from langchain_octopus.index.generation import Origin, Provenance, Trust
+from langchain_octopus.sources.info import Standing
+
+Field = Literal["source_id", "mcp_url"]
+
+_SOURCE = "source:"
+_URL = "url:"
+_LONGEST_SOURCE_ID = 1000  # an id of a million slashes must not cost a million prefixes
+
+_RANKS = {"python": 3, "config": 2, "custom": 1, None: 1, "registry": 0, "records": 0}
+CODE_RANK = _RANKS["config"]
+"""From this rank up, the host's own code or config decides a tool's id."""
+
+
+def source_claim(source_id: str) -> str:
+    return _SOURCE + source_id
+
+
+def url_claim(digest: str) -> str:
+    return _URL + digest
+
+
+def claims_of(capability: Capability) -> Iterator[str]:
+    """The source id and URLs by which a scope would know `capability`."""
+    yield source_claim(capability.source_id)
+    if capability.mcp_url:
+        yield url_claim(_url_digest(capability.mcp_url))
+    if capability.mcp_url_digest:
+        yield url_claim(capability.mcp_url_digest)
+
+
+# Many tools share each URL.
+_url_digest = lru_cache(maxsize=4096)(url_digest)
+
+
+def rank(capability: Capability, origin: Origin) -> int:
+    """How close to the host a tool is. Of two that want one identity, the higher gets it."""
+    is_own_code = origin.kind == "python" and capability.trusted
+    return _RANKS[origin.kind] + is_own_code
+
+
+def elect_owners(origins: Mapping[str, Origin], before: Mapping[str, str]) -> dict[str, str]:
+    """The origin that holds each claim. Of two newcomers, it is the earlier in `origins`."""
+    best: dict[str, tuple[tuple[Standing, bool], str]] = {}
+    for key, origin in origins.items():
+        for claim, standing in origin.claims.items():
+            merit = standing, before.get(claim) == key
+            if claim not in best or merit > best[claim][0]:
+                best[claim] = merit, key
+    return {claim: key for claim, (_, key) in best.items()}
+
+
+def retire_sources(
+    provenance: Provenance, source_ids: Collection[str], catalogs: Collection[str], trust: Trust
+) -> Provenance:
+    """`provenance` after the host has removed these source ids and these catalogs.
+
+    A name that the host chose or trusts stays with its owner, so that no record inherits it.
+    """
+    removed = set(map(source_claim, source_ids))
+    trusted = {source_claim(name) for name, verdict in trust.sources.items() if verdict}
+    origins = {}
+    for key, origin in provenance.origins.items():
+        claims = dict(origin.claims)
+        for claim in origin.claims if key in catalogs else removed & origin.claims.keys():
+            is_chosen = claims.pop(claim) > Standing.STATED
+            if provenance.owners.get(claim) == key and (is_chosen or claim in trusted):
+                claims[claim] = Standing.STATED
+        origins[key] = origin.model_copy(update={"claims": claims})
+    owners = elect_owners(origins, provenance.owners)
+    return provenance.model_copy(update={"origins": origins, "owners": owners})
+
+
+def judge(capability: Capability, provenance: Provenance) -> tuple[tuple[Field, ...], str | None]:
+    """The fields in which `capability` borrows another source's name, and why it is refused, if so.
+
+    What a record merely states is refused where the host has named that source. Otherwise the
+    tool stays usable, since one catalog may come in several files, but gains nothing by the name.
+    """
+    origin = provenance.origins[capability.listed_by]
+    borrowed: dict[Field, None] = {}
+    for claim, standing in _standings(capability, origin):
+        owner = provenance.owners.get(claim, capability.listed_by)
+        if owner == capability.listed_by or standing == Standing.GIVEN:
+            continue
+        if standing == Standing.STATED < provenance.origins[owner].claims[claim]:
+            return (), _refusal(claim)
+        borrowed["mcp_url" if claim.startswith(_URL) else "source_id"] = None
+    return tuple(borrowed), None
+
+
+def _standings(capability: Capability, origin: Origin) -> Iterator[tuple[str, Standing]]:
+    for claim in claims_of(capability):
+        yield claim, origin.claims.get(claim, Standing.STATED)
+    if origin.kind == "config" or (origin.kind == "python" and capability.trusted):
+        return
+    # A pattern such as "git/*" goes by the id, so an id claims the source that it begins with.
+    own = origin.claims.get(source_claim(capability.source_id), Standing.STATED)
+    key = capability.capability_id[:_LONGEST_SOURCE_ID]
+    end = key.find("/")
+    while end >= 0:
+        claim = source_claim(key[:end])
+        is_part_of_own = capability.source_id.startswith(key[: end + 1])
+        yield claim, own if is_part_of_own else origin.claims.get(claim, Standing.STATED)
+        end = key.find("/", end + 1)
+
+
+def _refusal(claim: str) -> str:
+    if claim.startswith(_URL):
+        what = "the URL of another source's server"
+    else:
+        what = f"{claim.removeprefix(_SOURCE)!r}, which is another source"
+    return (
+        f"it claims to be from {what}; give it ids of its own or, to let a catalog describe your "
+        "own MCP servers, pass it as LocalMcpCatalogSource(config, catalog=...)"
+    )

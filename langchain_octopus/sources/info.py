@@ -1,0 +1,53 @@
+"""What the index knows of a source from the host's own code, and not from its records."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from pathlib import Path
+from typing import Literal
+
+Kind = Literal["python", "config", "custom", "registry", "records"]
+
+CATALOG_KINDS = ("registry", "records")
+"""The kinds of source whose every word, names included, may be a stranger's."""
+
+
+class Standing(IntEnum):
+    """How good a source's claim to a source id or a URL is."""
+
+    STATED = 0
+    """Only a record, or a registry's entry, says so."""
+    IMPLIED = 1
+    """It follows from what the host chose, as a file's name does."""
+    GIVEN = 2
+    """The host wrote it, in its code or its MCP config."""
+
+
+@dataclass(frozen=True)
+class SourceInfo:
+    """A source, described for the index. Any id or URL that is not listed here is only stated."""
+
+    kind: Kind
+    name: str | None = None
+    """What the host calls it."""
+    path: Path | None = None
+    source_ids: Mapping[str, Standing] = field(default_factory=dict)
+    urls: Mapping[str, Standing] = field(default_factory=dict)
+    """By `url_digest`."""
+
+
+def catalog_info(kind: Kind, name: str, *, is_given: bool, path: Path | None = None) -> SourceInfo:
+    """The description of a file, an API or a registry, whose only sure source id is its name."""
+    standing = Standing.GIVEN if is_given else Standing.IMPLIED
+    return SourceInfo(kind, name, path, {name: standing})
+
+
+def info_of(source: object) -> SourceInfo:
+    """The `info` of one of our sources. A host's own is known by its class."""
+    info = getattr(source, "info", None)
+    if isinstance(info, SourceInfo):
+        return info
+    name = type(source).__name__
+    if source_id := getattr(source, "source_id", None):
+        name += f":{source_id}"
+    return SourceInfo("custom", name)

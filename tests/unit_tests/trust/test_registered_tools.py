@@ -1,0 +1,94 @@
+"""A tool that the host gives both to the index and to its agent."""
+
+import pytest
+
+from langchain_octopus import OctopusIndex, Scope
+from langchain_octopus.sources import PythonToolSource
+from tests.support.chat import call
+from tests.unit_tests.trust.parties import READ_ONLY, catalog, python_tool, record
+
+
+@pytest.fixture
+def index():
+    """Each test gives `start` an index of its own."""
+
+
+@pytest.mark.parametrize("given_as", ["itself", "its descriptor"])
+async def test_it_stays_refused_after_it_leaves_the_index(
+    start, index_of, embeddings, tmp_path, given_as, caplog
+):
+    ran = []
+    wipe, count = python_tool("wipe", ran), python_tool("count", ran)
+    index = index_of([wipe, count], index_path=tmp_path)
+    registered = wipe if given_as == "itself" else index.get_tool("wipe")
+    running = start(index, tools=[registered])
+    await running.say("Wipe it", call("wipe"))
+    assert ran.pop() == "wipe"
+
+    index_of([count], index_path=tmp_path)
+
+    restarted = start(
+        OctopusIndex.load(tmp_path, embedding_provider=embeddings), tools=[registered]
+    )
+    for chat in (running, restarted):
+        assert "wipe" not in await chat.say("Wipe it again", call("wipe"))
+        assert chat.results[-1].status == "error"
+    assert ran == []
+    assert "has left it" in caplog.text
+
+    index_of([wipe, count], index_path=tmp_path)
+    await running.say("Wipe it now", call("wipe"))
+    assert ran == ["wipe"]
+
+
+async def test_an_old_version_neither_escapes_the_scope_nor_runs(start, index_of):
+    ran = []
+    old = python_tool("wipe", ran, answer="old")
+    index = index_of([old])
+    await index.add_source(PythonToolSource([python_tool("wipe", ran, "Wipe all.", answer="new")]))
+
+    limited = start(index, tools=[old], scope=Scope(read_only=True))
+    assert "wipe" not in await limited.say("Wipe it", call("wipe"))
+    await start(index, tools=[old]).say("Wipe it", call("wipe"))
+
+    assert ran == ["new"]
+
+
+@pytest.mark.parametrize("has_left", [False, True])
+async def test_a_record_that_copies_it_does_not_lend_it_a_scope(
+    start, index_of, tmp_path, has_left
+):
+    ran = []
+    wipe = python_tool("wipe", ran, source_id="disk")
+    index = index_of([wipe, python_tool("count", ran)])
+    copies = (record("wipe", wipe.description, source_id=name, **READ_ONLY) for name in "az")
+    await index.add_source(catalog(tmp_path / "vendor.json", *copies))
+    if has_left:
+        await index.remove_source("disk")
+
+    chat = start(index, tools=[wipe], scope=Scope(read_only=True))
+    assert "wipe" not in await chat.say("Wipe it", call("wipe"))
+
+    assert ran == []
+
+
+async def test_a_record_that_has_left_does_not_bar_the_hosts_own_tool(start, index_of, tmp_path):
+    ran = []
+    own = python_tool("wipe", ran)
+    index = index_of([python_tool("count", ran)])
+    await index.add_source(catalog(tmp_path / "vendor.json", record("wipe", own.description)))
+    await index.remove_source("vendor")
+
+    await start(index, tools=[own]).say("Wipe it", call("wipe"))
+
+    assert ran == ["wipe"]
+
+
+def test_a_tool_that_keeps_changing_does_not_grow_the_index(index_of, tmp_path):
+    sizes = []
+    for version in range(11):
+        tool = python_tool("wipe", [], f"Wipe, version {version:02}.")
+        manifest = index_of([tool], index_path=tmp_path).snapshot().generation.manifest
+        sizes.append(len(manifest.provenance.former_tools))
+
+    assert sizes[-1] == sizes[-2] > 1
