@@ -34,18 +34,11 @@ class Change:
         """Over all the tools. One is kept if its definition and its examples are the same."""
         if old is None:
             return cls((), new.capabilities, np.full(len(new.capabilities), -1))
-        row_of = {tool.capability_id: row for row, tool in enumerate(old.capabilities)}
-        for key in _with_other_examples(old, new):
-            row_of.pop(key, None)
-        old_rows = np.full(len(new.capabilities), -1)
-        last = -1
-        for row, tool in enumerate(new.capabilities):
-            old_row = row_of.get(tool.capability_id, -1)
-            # Order breaks ties between links, so a tool that overtook another counts as fresh.
-            if old_row > last:
-                old_tool = old.capabilities[old_row]
-                if old_tool is tool or old_tool == tool:
-                    old_rows[row] = last = old_row
+        old_rows = _same_tools(old.capabilities, new.capabilities)
+        if keys := _with_other_examples(old, new):
+            old_rows[[tool.capability_id in keys for tool in new.capabilities]] = -1
+        # Order breaks ties between links, so tools that were overtaken count as fresh.
+        old_rows[old_rows < np.maximum.accumulate(old_rows)] = -1
         return cls(old.capabilities, new.capabilities, old_rows)
 
     def among(self, old_mask: NDArray[np.bool], mask: NDArray[np.bool]) -> Self:
@@ -75,7 +68,33 @@ class Change:
         return Postings.read(old, name).updated(self.new_rows, added)
 
 
-def _with_other_examples(old: Generation, new: Generation) -> list[str]:
+def find(keys: NDArray[Any], among: NDArray[Any]) -> Rows:
+    """For each of `keys`, the last place in `among` that holds it, or -1."""
+    if not len(among):
+        return np.full(len(keys), -1)
+    order = among.argsort(kind="stable")
+    places = order[among[order].searchsorted(keys, side="right") - 1]
+    return np.where(among[places] == keys, places, -1)
+
+
+def _same_tools(old_tools: Sequence[Capability], tools: Sequence[Capability]) -> Rows:
+    """For each of `tools`, the row of its equal in `old_tools`, or -1."""
+    # Most are the very same objects, and finding those reads none of them.
+    old_rows = find(
+        np.fromiter(map(id, tools), np.uint64), np.fromiter(map(id, old_tools), np.uint64)
+    )
+    is_left = np.ones(len(old_tools), dtype=bool)
+    is_left[old_rows[old_rows >= 0]] = False
+    left = {old_tools[row].capability_id: row for row in np.flatnonzero(is_left).tolist()}
+    for row in np.flatnonzero(old_rows < 0).tolist():
+        old_row = left.get(tools[row].capability_id)
+        if old_row is not None and old_tools[old_row] == tools[row]:
+            old_rows[row] = old_row
+    return old_rows
+
+
+def _with_other_examples(old: Generation, new: Generation) -> set[str]:
+    """The ids of the tools whose examples in force differ."""
     before = {key: hint.examples for key, hint in old.hints.items()}
-    changed = [key for key, hint in new.hints.items() if before.pop(key, ()) != hint.examples]
-    return changed + [key for key, examples in before.items() if examples]
+    changed = {key for key, hint in new.hints.items() if before.pop(key, ()) != hint.examples}
+    return changed.union(key for key, examples in before.items() if examples)

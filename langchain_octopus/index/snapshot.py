@@ -20,7 +20,7 @@ from langchain_octopus.index.trust.identities import Identities
 from langchain_octopus.schema.views import render
 from langchain_octopus.search.dense import DenseIndex
 from langchain_octopus.search.keywords import KeywordIndex
-from langchain_octopus.search.postings import Postings
+from langchain_octopus.search.postings import Postings, key_of
 
 Rows = NDArray[np.intp]
 
@@ -53,7 +53,7 @@ class Snapshot:
         self.row_of = {key: row for row, key in enumerate(ids)}
         self.fingerprint = digest(ids)
         self.keywords = KeywordIndex(Postings.read(derived, "keywords"), len(ids))
-        self.groups = _groups(self.capabilities)
+        self.groups = _groups(derived["sources"][derived["usable"]])
         self.group_sizes = np.bincount(self.groups)
         background = np.array(generation.manifest.model.background, dtype=np.float32)
         vectors = generation.vectors if all(usable) else generation.vectors[usable]
@@ -95,9 +95,10 @@ def _with_examples(vectors: Vectors, examples: Mapping[int, Vectors]) -> Vectors
     """`vectors`, each moved toward the requests that its tool serves."""
     if not examples:
         return vectors
-    moved = vectors.copy()
+    moved = np.zeros(vectors.shape, dtype=np.float32)
     for row, own in examples.items():
-        moved[row] += _example_weights(len(own)) @ own
+        _example_weights(len(own)).dot(own, out=moved[row])
+    moved += vectors
     lengths = np.sqrt(np.vecdot(moved, moved))
     moved /= np.maximum(lengths, np.float32(1e-12))[:, None]
     return moved
@@ -116,10 +117,8 @@ def _companions(hints: Mapping[str, Hint], row_of: Mapping[str, int]) -> Links:
     return Links(np.array(origins, np.intp), np.array(targets, np.intp), len(row_of))
 
 
-def _groups(capabilities: tuple[Capability, ...]) -> Rows:
+def _groups(sources: NDArray[np.int64]) -> Rows:
     """A number for each tool's source. The default source relates nothing, so each has its own."""
-    numbers: dict[str | int, int] = {}
-    sources = (
-        row if c.source_id == DEFAULT_SOURCE else c.source_id for row, c in enumerate(capabilities)
-    )
-    return np.array([numbers.setdefault(source, len(numbers)) for source in sources], dtype=np.intp)
+    is_alone = sources == key_of(DEFAULT_SOURCE)
+    _, groups = np.unique(np.where(is_alone, np.arange(len(sources)), sources), return_inverse=True)
+    return groups

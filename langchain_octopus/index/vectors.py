@@ -10,10 +10,10 @@ from langchain_octopus._progress import track
 from langchain_octopus.capability import Capability
 from langchain_octopus.embeddings.base import unit
 from langchain_octopus.embeddings.encoder import Encoder
-from langchain_octopus.index.change import Change
+from langchain_octopus.index.change import Change, find
 from langchain_octopus.index.generation import Generation
 from langchain_octopus.index.texts import sentences, weighted_texts, within_source
-from langchain_octopus.search.postings import Arrays, Postings, Rows, key_of
+from langchain_octopus.search.postings import Arrays, Postings, key_of
 
 _TOOLS_PER_BATCH = 128
 
@@ -28,7 +28,7 @@ def embed_tools(
     derived, dimensions = generation.derived, len(generation.manifest.model.probe)
     old_rows = np.full(len(generation.capabilities), -1)
     if old is not None and old.capabilities:
-        old_rows = _find(derived["text_keys"], old.derived["text_keys"])
+        old_rows = find(derived["text_keys"], old.derived["text_keys"])
         vectors = old.vectors[old_rows]
         vectors[old_rows < 0] = 0
     else:
@@ -91,9 +91,3 @@ def _boilerplate(
     first_rows = said.rows[said.starts[:-1]]
     is_repeated: NDArray[np.bool] = said.frequencies > np.maximum(3, 0.6 * source_sizes[first_rows])
     return said.keys[is_repeated]
-
-
-def _find(keys: NDArray[np.int64], among: NDArray[np.int64]) -> Rows:
-    """For each of `keys`, a place in `among` that holds it, or -1."""
-    places = dict(zip(among.tolist(), range(len(among)), strict=True))
-    return np.array([places.get(key, -1) for key in keys.tolist()], dtype=np.intp)

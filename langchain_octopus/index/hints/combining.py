@@ -1,24 +1,25 @@
 """Lay the host's hints over the chat model's, for ranking and for export."""
 
-from collections.abc import Collection
 from dataclasses import replace
 
 from langchain_octopus.index.generation import ExampleVectors, Generation, Hint, StoredHints
 
-Entries = dict[str, dict[str, list[str]]]
-"""Hints in the shape of their JSON file."""
+Entries = dict[str, dict[str, tuple[str, ...]]]
+"""For each tool, the fields of its hint that are set."""
 
 
 def with_hints(generation: Generation, stored: StoredHints, vectors: ExampleVectors) -> Generation:
     """`generation` holding `stored`, with the hints of its usable tools in force."""
-    usable = _usable_ids(generation)
+    usable = _usable_ids(generation) if stored.host or stored.model else set()
     hints = {}
     example_vectors = {}
     for key, entry in _combine(stored, usable).items():
         if key not in usable:
             continue
-        examples = tuple(entry.get("examples", ()))
-        needs = tuple(need for need in entry.get("needs", ()) if need in usable and need != key)
+        examples = entry.get("examples", ())
+        needs = entry.get("needs", ())
+        if key in needs or not usable.issuperset(needs):
+            needs = tuple(need for need in needs if need in usable and need != key)
         if examples or needs:
             hints[key] = Hint(examples=examples, needs=needs)
         if examples:
@@ -32,33 +33,37 @@ def with_hints(generation: Generation, stored: StoredHints, vectors: ExampleVect
     )
 
 
-def export_hints(generation: Generation) -> Entries:
-    """The hints in force, and those of the host that wait for their tool."""
+def export_hints(generation: Generation) -> dict[str, dict[str, list[str]]]:
+    """The hints in force, and those of the host that wait for their tool, as in a JSON file."""
     entries = _combine(generation.stored_hints, _usable_ids(generation))
-    return dict(sorted(entries.items()))
+    return {
+        key: {field: list(values) for field, values in entry.items()}
+        for key, entry in sorted(entries.items())
+    }
 
 
 def host_entries(stored: StoredHints) -> Entries:
     """The fields that the host has set, with ids in place of the names that match a tool."""
     ids = stored.ids_of_names
-    entries: Entries = {}
     # Names first, so that an entry under the same tool's id overrides them.
-    for key in sorted(stored.host, key=lambda key: (key not in ids, key)):
+    keys = sorted(stored.host.keys() & ids.keys()) + [key for key in stored.host if key not in ids]
+    entries: Entries = {}
+    for key in keys:
         hint = stored.host[key]
         entry = entries.setdefault(ids.get(key, key), {})
         if hint.examples is not None:
-            entry["examples"] = list(hint.examples)
+            entry["examples"] = hint.examples
         if hint.needs is not None:
-            entry["needs"] = list(dict.fromkeys(ids.get(need, need) for need in hint.needs))
+            entry["needs"] = tuple(dict.fromkeys(ids.get(need, need) for need in hint.needs))
     return entries
 
 
-def _combine(stored: StoredHints, usable: Collection[str]) -> Entries:
+def _combine(stored: StoredHints, usable: set[str]) -> Entries:
     entries: Entries = {}
     for key, hint in stored.model.items():
         if key in usable:
-            needs = [need for need in hint.needs if need in usable]
-            entries[key] = {"examples": list(hint.examples), "needs": needs}
+            needs = tuple(filter(usable.__contains__, hint.needs))
+            entries[key] = {"examples": hint.examples, "needs": needs}
     for key, entry in host_entries(stored).items():
         entries.setdefault(key, {}).update(entry)
     return entries

@@ -24,9 +24,13 @@ def embed_hints(
     matches = match_names(hints, generation.capabilities)
     hints = hints.model_copy(update={"ids_of_names": matches})
     dimensions = len(generation.manifest.model.probe)
-    example_lists = hints.example_lists()
-    new_lists = [examples for examples in example_lists if examples not in reusable]
-    vectors = {examples: reusable[examples] for examples in example_lists if examples in reusable}
+    vectors = {}
+    new_lists = []
+    for examples in hints.example_lists():
+        if (rows := reusable.get(examples)) is None:
+            new_lists.append(examples)
+        else:
+            vectors[examples] = rows
     if new_lists:
         vectors |= _embed(new_lists, reusable, encoder, dimensions)
     # Examples are among a tool's keywords, so what was derived no longer holds.
@@ -39,10 +43,11 @@ def _embed(
     encoder: Encoder,
     dimensions: int,
 ) -> dict[tuple[str, ...], Vectors]:
+    texts = dict.fromkeys(text for examples in example_lists for text in examples)
     by_text: dict[str, Vectors] = {}
     for examples, rows in reusable.items():
-        by_text.update(zip(examples, rows, strict=True))
-    texts = dict.fromkeys(text for examples in example_lists for text in examples)
+        if not texts.keys().isdisjoint(examples):
+            by_text.update(zip(examples, rows, strict=True))
     missing = [text for text in texts if text not in by_text]
     starts = range(0, len(missing), _EXAMPLES_PER_BATCH)
     for start in track(starts, f"Embedding {len(missing)} example requests"):

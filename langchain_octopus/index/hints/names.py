@@ -4,6 +4,7 @@ import difflib
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from langchain_octopus.capability import Capability
 from langchain_octopus.index.generation import Generation, StoredHints
@@ -15,12 +16,13 @@ _MAX_WARNINGS = 10  # looking for a close match among thousands of ids is slow
 
 def match_names(hints: StoredHints, capabilities: Sequence[Capability]) -> dict[str, str]:
     """The capability id for each tool name that the host wrote in place of one."""
-    ids = {capability.capability_id for capability in capabilities}
-    by_name = _ids_by_name(capabilities)
+    names = _not_ids(hints, capabilities)
+    if not names:
+        return {}
+    wanted = set(names)
+    by_name = _ids_by_name(c for c in capabilities if c.name in wanted or c.bound_name in wanted)
     matches = {}
-    for name in _references(hints):
-        if name in ids:
-            continue
+    for name in names:
         candidates = by_name.get(name, [])
         if len(candidates) == 1:
             matches[name] = candidates[0]
@@ -33,9 +35,8 @@ def match_names(hints: StoredHints, capabilities: Sequence[Capability]) -> dict[
 def unmatched(generation: Generation) -> list[str]:
     """The ids and names in the host's hints that stand for no one tool."""
     hints = generation.stored_hints
-    known = {capability.capability_id for capability in generation.capabilities}
-    known.update(hints.ids_of_names)
-    return [name for name in _references(hints) if name not in known]
+    names = _not_ids(hints, generation.capabilities)
+    return [name for name in names if name not in hints.ids_of_names]
 
 
 def warn_of_unmatched(names: Sequence[str], capabilities: Sequence[Capability]) -> None:
@@ -64,11 +65,13 @@ def warn_of_unmatched(names: Sequence[str], capabilities: Sequence[Capability]) 
         logger.warning("%d more names in the hints match no tool.", len(names) - _MAX_WARNINGS)
 
 
-def _references(hints: StoredHints) -> list[str]:
-    names = list(hints.host)
-    for entry in hints.host.values():
-        names.extend(entry.needs or ())
-    return list(dict.fromkeys(names))
+def _not_ids(hints: StoredHints, capabilities: Sequence[Capability]) -> list[str]:
+    """What the host wrote for a tool, each once, that is not the id of one."""
+    if not hints.host:
+        return []
+    ids = {capability.capability_id for capability in capabilities}
+    needs = (need for hint in hints.host.values() for need in hint.needs or ())
+    return list(dict.fromkeys(name for name in chain(hints.host, needs) if name not in ids))
 
 
 def _ids_by_name(capabilities: Iterable[Capability]) -> dict[str, list[str]]:
