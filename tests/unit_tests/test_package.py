@@ -42,7 +42,7 @@ def test_importing_loads_nothing_heavy_or_optional():
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
 
     assert "langchain_octopus.index" in loaded
-    assert not loaded & {"spacy", "chromadb", "onnxruntime", "torch", "mcp"}
+    assert not loaded & {"spacy", "chromadb", "onnxruntime", "torch", "mcp", "bm25s"}
 
 
 def test_the_package_is_marked_as_typed():
