@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from langchain_octopus._core.cancelling import stop_if_cancelled
@@ -19,10 +19,10 @@ from langchain_octopus.errors import (
     OctopusError,
 )
 from langchain_octopus.index.build import build, require_model, same_model
+from langchain_octopus.index.catalog import Catalog
 from langchain_octopus.index.derived import derive, ensure_derived
 from langchain_octopus.index.generation import Generation, StoredHints
 from langchain_octopus.index.hints.embedding import embed_hints
-from langchain_octopus.index.merge import Catalog
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.index.storage.damage import DamagedIndexError
 from langchain_octopus.index.storage.salvage import salvage
@@ -50,10 +50,8 @@ class Base:
     @property
     def catalog(self) -> Catalog:
         if self.generation is None:
-            return Catalog({}, {}, hints=self.hints)
-        by_id = {c.capability_id: c for c in self.generation.capabilities}
-        manifest = self.generation.manifest
-        return Catalog(by_id, manifest.origins, manifest.trust, self.generation.stored_hints)
+            return replace(Catalog.of(None), hints=self.hints)
+        return Catalog.of(self.generation)
 
 
 class Versions:

@@ -25,6 +25,8 @@ from langchain_octopus.index.storage import client_store
 from langchain_octopus.index.storage.folder_store import FolderStore
 from tests.support.databases import chroma_client
 
+MODEL = DeterministicFakeEmbedding(size=32)
+
 
 class Depot:
     def __init__(self, name, edition, size):
@@ -40,8 +42,7 @@ class Depot:
 
 def open_index(place, *sources, port=None):
     client = chroma_client(port) if port else None
-    model = DeterministicFakeEmbedding(size=32)
-    return OctopusIndex(sources, place, embedding_provider=model, client=client)
+    return OctopusIndex(sources, place, embedding_provider=MODEL, client=client)
 
 
 def editions(index, size):

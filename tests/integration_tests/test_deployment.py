@@ -1,24 +1,31 @@
+import shutil
 import signal
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import closing
 from threading import Barrier
 
 import numpy as np
 import pytest
-from chromadb.api.models.Collection import Collection
 from langgraph.checkpoint.postgres import PostgresSaver
 
 from langchain_octopus import OctopusIndex, OctopusToolSelector
 from langchain_octopus.errors import ConcurrentUpdateError, StorageError
-from langchain_octopus.index.storage import client_store
+from langchain_octopus.index.storage import client_store, connection, journal
 from langchain_octopus.index.storage.client_store import ClientStore
+from langchain_octopus.index.storage.embedded import EmbeddedChroma
+from langchain_octopus.index.storage.journal import Journal
 from tests.benchmarks import faults
 from tests.benchmarks.faults import Depot, editions
+from tests.fixtures import write_hinted
 from tests.support import databases
 from tests.support.chat import ScriptedModel, call
 from tests.support.graphs import build_graph
 from tests.support.studio import studio_tools
+from tests.unit_tests.index.test_stored_formats import check_opens_whole_and_upgrades
 
 chroma_server, postgres_url = databases.chroma_server, databases.postgres_url
+
+COLLECTIONS_PER_INDEX = 2  # the journal, and the tools
 
 
 @pytest.fixture
@@ -45,7 +52,7 @@ async def test_readers_follow_a_server_and_only_our_old_collections_go(served, c
     client.create_collection("octopus-notes", embedding_function=None)
     await served(Depot("other", 7, 3), name="other").create()
     await served(Depot("main", 0, 3)).create()
-    client.create_collection("octopus-2-draft-ofadeadwriter", embedding_function=None)
+    client.create_collection("octopus-2-dead00000000", embedding_function=None)
     reader = served()
     assert editions(reader, 3) == {"main": 0}
 
@@ -54,18 +61,19 @@ async def test_readers_follow_a_server_and_only_our_old_collections_go(served, c
 
     assert editions(reader, 3) == {"main": 1}
     assert editions(served(name="other"), 3) == {"other": 7}
-    names = sorted(collection.name for collection in client.list_collections())
-    assert names[:-1] == ["octopus-2", "octopus-notes"]
+    names = {collection.name for collection in client.list_collections()}
+    assert "octopus-notes" in names
+    assert len(names) == 1 + 2 * COLLECTIONS_PER_INDEX
 
 
-def test_of_writers_that_rename_at_once_exactly_one_wins(client, generation, monkeypatch):
-    store, together, modify = ClientStore(client, "octopus", "here"), Barrier(4), Collection.modify
+def test_of_writers_that_publish_at_once_exactly_one_wins(client, generation, monkeypatch):
+    store, together, claim = ClientStore(client, "octopus", "here"), Barrier(4), Journal.claim
 
-    def rename(collection, name):
+    def claim_together(*arguments):
         together.wait(60)
-        modify(collection, name=name)
+        return claim(*arguments)
 
-    monkeypatch.setattr(Collection, "modify", rename)
+    monkeypatch.setattr(Journal, "claim", claim_together)
     for _ in range(3):
         base = store.head()
         with ThreadPoolExecutor(4) as pool:
@@ -73,28 +81,34 @@ def test_of_writers_that_rename_at_once_exactly_one_wins(client, generation, mon
 
         assert [each.result() for each in tries if not each.exception()] == [store.head()]
         assert sum(isinstance(each.exception(), ConcurrentUpdateError) for each in tries) == 3
-        assert len(client.list_collections()) == 1
+        assert len(client.list_collections()) == COLLECTIONS_PER_INDEX
 
 
-def test_a_slow_writer_cannot_win_a_name_that_is_free_again(client, generation, monkeypatch):
-    store, write = ClientStore(client, "octopus", "here"), client_store.write_collection
+@pytest.mark.parametrize("overtaken_by", [1, 6])
+def test_a_slow_writer_cannot_win_a_number_that_was_used(
+    client, generation, monkeypatch, overtaken_by
+):
+    store, claim = ClientStore(client, "octopus", "here"), Journal.claim
 
-    def overtaken(*arguments, **options):
+    def overtaken(*arguments):
         monkeypatch.undo()
-        store.publish(generation, replacing=store.publish(generation, replacing=None))
-        return write(*arguments, **options)
+        for _ in range(overtaken_by):
+            store.publish(generation, replacing=store.head())
+        return claim(*arguments)
 
-    monkeypatch.setattr(client_store, "write_collection", overtaken)
+    monkeypatch.setattr(Journal, "claim", overtaken)
     with pytest.raises(ConcurrentUpdateError, match="again"):
         store.publish(generation, replacing=None)
 
-    assert [collection.name for collection in client.list_collections()] == ["octopus-2"]
+    published = ClientStore(client, "octopus", "here").read(verify=True)
+    assert (published.head.number, published.sound) == (overtaken_by, True)
+    assert len(client.list_collections()) == COLLECTIONS_PER_INDEX
 
 
 def test_processes_racing_on_a_server_lose_nothing(chroma_server, client):
     faults.race(None, port=chroma_server.port, writers=3, readers=1, rounds=2, size=5)
 
-    assert len(client.list_collections()) == 1
+    assert len(client.list_collections()) == COLLECTIONS_PER_INDEX
 
 
 async def test_selection_outlasts_a_server_that_is_down(served, chroma_server, caplog):
@@ -118,39 +132,93 @@ async def test_selection_outlasts_a_server_that_is_down(served, chroma_server, c
     assert editions(reader, 3) == {"main": 1}
 
 
-async def test_selection_outlasts_a_server_that_hangs(served, chroma_server, caplog, monkeypatch):
-    index = served(Depot("main", 0, 3))
-    await index.create()
+async def test_a_server_that_hangs_times_out(served, client, chroma_server, caplog, monkeypatch):
+    options = {"client": client, "embedding_provider": faults.MODEL}
+    await served(Depot("main", 0, 3)).create()
+    monkeypatch.setattr(connection, "TIMEOUT_SECONDS", 1.5)
+    index = OctopusIndex.load(sources=[Depot("main", 1, 3)], **options)
     monkeypatch.setattr(client_store, "_POLL_SECONDS", 0.05)
 
     chroma_server.process.send_signal(signal.SIGSTOP)
     try:
         for _ in range(2):
             assert len(index.as_retriever(k=2).invoke("count the shelf")) == 2
+        with pytest.raises(StorageError, match="did not answer"):
+            OctopusIndex.load(**options)
+        with pytest.raises(StorageError, match="did not answer"):
+            await index.update()
     finally:
         chroma_server.process.send_signal(signal.SIGCONT)
 
     assert "does not answer" in caplog.text
+    assert client._server._session.timeout.read is None
 
 
-async def test_what_a_server_keeps_of_a_generation_does_not_grow_with_it(served, chroma_server):
-    async def left_by(size):
-        before = set(chroma_server.folder.iterdir())
-        await served(Depot("main", 0, size)).create()
-        return sum(map(faults.disk_use, set(chroma_server.folder.iterdir()) - before))
+async def test_updates_leave_nothing_behind_on_a_server(served, client, chroma_server):
+    depot = Depot("main", 0, 3)
+    index = served(depot)
+    await index.create()
 
-    assert await left_by(1100) <= await left_by(3)
+    async def after_updates():
+        for _ in range(5):
+            depot.edition += 1
+            await index.update()
+        directories = {path for path in chroma_server.folder.iterdir() if path.is_dir()}
+        return directories, sum(collection.count() for collection in client.list_collections())
+
+    assert await after_updates() == await after_updates()
+    assert editions(served(), 3) == {"main": 10}
 
 
-async def test_create_replaces_a_damaged_collection(served, client):
+async def test_a_large_change_replaces_the_collection_of_tools(served, client, monkeypatch):
+    monkeypatch.setattr(client_store, "_DELTA_ALLOWANCE", 2)
+    monkeypatch.setattr(journal, "_ROW_CHARACTERS", 500)
     await served(Depot("main", 0, 3)).create()
-    client.list_collections()[0].update(ids=["1"], metadatas=[{"json": "{"}])
+    reader = served()
+    reader.snapshot()
 
-    with pytest.raises(StorageError, match=r"create\(\)"):
-        served().snapshot()
-    await served(Depot("main", 0, 3)).create()
+    await served(Depot("main", 1, 5)).update()
 
+    assert editions(reader, 5) == {"main": 1}
+    assert tools_collection(client).count() == 5
+
+
+def tools_collection(client):
+    (tools,) = [each for each in client.list_collections() if each.name.count("-") == 2]
+    return tools
+
+
+async def test_a_server_that_has_lost_rows_is_read_from_the_rest_or_salvaged(
+    served, client, caplog
+):
+    options = {"client": client, "embedding_provider": faults.MODEL}
+    await OctopusIndex([Depot("main", 0, 3)], pin=True, **options).create()
+    (rows,) = [each for each in client.list_collections() if each.name.count("-") == 1]
+
+    rows.delete([row for row in rows.get()["ids"] if row.endswith(" vectors")])
     assert editions(served(), 3) == {"main": 0}
+    assert "nothing is lost" in caplog.text
+
+    tools_collection(client).update(ids=["1"], metadatas=[{"json": "{"}])
+    with pytest.raises(StorageError, match=r"damaged.*create\(\)"):
+        served().snapshot()
+    report = await served(Depot("main", 1, 3)).create()
+    assert len(report.quarantined) == 3
+
+
+async def test_a_version_1_index_on_a_server_opens_whole_and_is_upgraded(client, tmp_path):
+    shutil.unpack_archive(write_hinted.ARCHIVE, tmp_path)
+    with closing(EmbeddedChroma(*tmp_path.glob("octopus-*"))) as chroma:
+        (stored,) = chroma.list_collections()
+        rows = stored.get(include=["metadatas", "embeddings"])
+        sent = client.create_collection(
+            "octopus-7", metadata=stored.metadata, embedding_function=None
+        )
+        sent.add(rows["ids"], rows["embeddings"], rows["metadatas"])
+
+    await check_opens_whole_and_upgrades(None, client=client)
+
+    assert "octopus-7" not in [collection.name for collection in client.list_collections()]
 
 
 worker = {}

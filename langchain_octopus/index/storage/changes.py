@@ -40,14 +40,11 @@ def changes_between(old: Generation, new: Generation) -> Changes | None:
     if old.manifest.model != new.manifest.model:
         return None
     tools = _changed_tools(old, new)
-    if tools is None:
+    manifest = touched_between(old.manifest, new.manifest)
+    hints = touched_between(old.stored_hints, new.stored_hints)
+    if tools is None or manifest is None or hints is None:
         return None
-    return Changes(
-        tools,
-        touched_between(old.manifest, new.manifest),
-        touched_between(old.stored_hints, new.stored_hints),
-        _changed_example_lists(old, new),
-    )
+    return Changes(tools, manifest, hints, _changed_example_lists(old, new))
 
 
 def tool_json(capability: Capability) -> bytes:

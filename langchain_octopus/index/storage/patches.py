@@ -6,7 +6,7 @@ A field is named by its path, such as `trust.accepted`. Nothing here knows any m
 import json
 from collections.abc import Iterator, Mapping
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast, get_args
 
 from pydantic import BaseModel, TypeAdapter
 
@@ -18,13 +18,15 @@ Touched = Mapping[str, frozenset[str] | None]
 _ABSENT = object()
 
 
-def touched_between(old: M, new: M) -> Touched:
-    """What differs between `old` and `new`."""
+def touched_between(old: M, new: M) -> Touched | None:
+    """What differs between `old` and `new`, or `None` if only one has an optional submodel."""
     touched: dict[str, frozenset[str] | None] = {}
     for path in _adapters(type(new)):
         before, after = _value(old, path), _value(new, path)
         if before is after or before == after:
             continue
+        if before is _ABSENT or after is _ABSENT:
+            return None
         touched[path] = _changed_keys(before, after)
     return touched
 
@@ -90,17 +92,25 @@ def _adapters(model: type[BaseModel]) -> dict[str, TypeAdapter[Any]]:
 
 def _fields(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, field in model.model_fields.items():
-        annotation = field.annotation
-        if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-            yield from _fields(annotation, f"{prefix}{name}.")
+        if submodel := _submodel(field.annotation):
+            yield from _fields(submodel, f"{prefix}{name}.")
         else:
-            yield f"{prefix}{name}", annotation
+            yield f"{prefix}{name}", field.annotation
+
+
+def _submodel(annotation: Any) -> type[BaseModel] | None:
+    """The model, if `annotation` is `Model` or `Model | None`."""
+    for option in (annotation, *get_args(annotation)):
+        is_model = isinstance(option, type) and issubclass(option, BaseModel)
+        if is_model and annotation in (option, option | None):
+            return cast(type[BaseModel], option)
+    return None
 
 
 def _value(model: BaseModel, path: str) -> Any:
     value: Any = model
     for name in path.split("."):
-        value = getattr(value, name)
+        value = getattr(value, name, _ABSENT)
     return value
 
 
