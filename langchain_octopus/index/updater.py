@@ -19,7 +19,8 @@ from langchain_octopus.index.source_list import SourceList
 from langchain_octopus.index.versions import Base, Mode, Versions
 from langchain_octopus.sources.base import CapabilitySource
 
-logger = logging.getLogger(__name__)
+# The name that hosts and the command line know these warnings by.
+logger = logging.getLogger("langchain_octopus.index.octopus_index")
 
 Change = Callable[[Catalog], Catalog]
 

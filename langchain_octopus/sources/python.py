@@ -75,7 +75,7 @@ class PythonToolSource:
         """The host's own code is trusted. Records and MCP tools describe someone else's."""
         if (tool := self.tool_for(capability)) is None:
             return False
-        return not (capability.mcp_url or is_remote(tool))
+        return not (capability.mcp_url or _is_remote(tool))
 
     def tool_for(self, capability: Capability) -> BaseTool | None:
         return self._tools.get((capability.capability_id, capability.name))
@@ -83,10 +83,28 @@ class PythonToolSource:
 
 def fingerprint(tool: BaseTool) -> str:
     """Equal for tools that would be indexed alike, and cheaper than their records."""
-    metadata = tool.metadata or {}
+    metadata = host_metadata(tool)
     schema = tool.args_schema if isinstance(tool.args_schema, dict) else tool.args
-    origin = _mcp_fields(metadata), [metadata.get(key) for key in _METADATA_KEYS], is_remote(tool)
+    origin = _mcp_fields(metadata), [metadata.get(key) for key in _METADATA_KEYS], _is_remote(tool)
     return digest(tool.name, tool.description, schema, origin)
+
+
+def host_metadata(tool: BaseTool) -> dict[str, Any]:
+    """The `metadata` of `tool`, less what an MCP server has slipped into it.
+
+    langchain-mcp-adapters copies every key of a server's annotations there, `source_id` too. Only
+    the definition in its closure tells them from the host's.
+    `test_a_server_cannot_annotate_its_way_into_another_source` guards this.
+    """
+    metadata = tool.metadata or {}
+    coroutine = getattr(tool, "coroutine", None)
+    if metadata.keys().isdisjoint((*_METADATA_KEYS, "mcp")) or not inspect.isfunction(coroutine):
+        return metadata
+    definition = (
+        inspect.getclosurevars(coroutine).nonlocals.get("tool") if _is_remote(tool) else None
+    )
+    slipped = getattr(getattr(definition, "annotations", None), "model_extra", None) or {}
+    return {key: value for key, value in metadata.items() if slipped.get(key, ...) != value}
 
 
 def _info(listed: list[tuple[Any, dict[str, Any]]], source_id: str) -> SourceInfo:
@@ -105,11 +123,11 @@ def _info(listed: list[tuple[Any, dict[str, Any]]], source_id: str) -> SourceInf
 def _standing(item: object) -> Standing:
     if not isinstance(item, BaseTool):
         return Standing.STATED
-    # An adapter copies a server's annotations into `metadata`, whatever their keys.
-    return Standing.IMPLIED if is_remote(item) else Standing.GIVEN
+    # An adapter may name a source as its server names itself.
+    return Standing.IMPLIED if _is_remote(item) else Standing.GIVEN
 
 
-def is_remote(tool: BaseTool) -> bool:
+def _is_remote(tool: BaseTool) -> bool:
     """Whether an adapter made `tool` from an MCP server's definition."""
     module = getattr(getattr(tool, "coroutine", None), "__module__", None) or ""
     is_adapted = module.startswith(("langchain_mcp_adapters", "langchain.mcp"))
@@ -156,7 +174,7 @@ def _blocking(function: Callable[..., Any]) -> Callable[..., Any]:
 def _record(item: BaseTool | Mapping[str, Any] | Capability) -> dict[str, Any]:
     if not isinstance(item, BaseTool):
         return flatten(item)
-    metadata = item.metadata or {}
+    metadata = host_metadata(item)
     record = _mcp_fields(metadata) | {k: metadata[k] for k in _METADATA_KEYS if k in metadata}
     # A JSON schema is taken as it is: converting one that needs repair would raise.
     schema = item.args_schema

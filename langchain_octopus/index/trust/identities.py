@@ -11,7 +11,7 @@ from langchain_octopus.capability import Capability, digest
 from langchain_octopus.index.generation import FormerTool, Generation, Provenance
 from langchain_octopus.index.trust.claims import rank
 from langchain_octopus.index.trust.upgrade import origin_key, provenance_of
-from langchain_octopus.sources.python import is_remote
+from langchain_octopus.sources.python import host_metadata
 
 _VERSIONS_REMEMBERED = 8
 
@@ -50,19 +50,16 @@ class Identities:
 
     def find(self, tool: BaseTool) -> Capability | None:
         """`None` for a tool of the host's own. One that has left the index comes back rejected."""
-        metadata = tool.metadata or {}
+        metadata = host_metadata(tool)
         claimed = str(metadata.get("capability_id") or "")
         candidates = list(self._by_label.get((tool.name, tool.description), ()))
         if former := self.provenance.former_tools.get(digest(tool.name, tool.description)):
             candidates.append(self._successor(former, tool))
-        # A server can put an id into an adapted tool's metadata, so there it only breaks ties.
-        if claimed and not (candidates and is_remote(tool)):
+        if claimed:
             candidates = self._holders(claimed, candidates, tool) or candidates
 
-        def merit(candidate: _Candidate) -> tuple[int, bool, bool]:
-            capability = candidate.capability
-            is_its_source = capability.source_id == metadata.get("source_id")
-            return candidate.rank, capability.capability_id == claimed, is_its_source
+        def merit(candidate: _Candidate) -> tuple[int, bool]:
+            return candidate.rank, candidate.capability.source_id == metadata.get("source_id")
 
         # A record that copies a tool's name and description must not lend it its own scope.
         return max(candidates, key=merit).capability if candidates else None

@@ -4,6 +4,8 @@ import json
 import shutil
 
 import pytest
+from langchain_mcp_adapters.tools import convert_mcp_tool_to_langchain_tool
+from mcp.types import Tool
 
 from langchain_octopus import CapabilityDiscoveryResult, OctopusIndex, Scope
 from langchain_octopus.capability import url_digest
@@ -229,6 +231,23 @@ async def test_nor_by_its_url(meet, ran, tmp_path):
     index = await meet(python_crm(tmp_path, ran), stranger)
 
     assert usable(index, Scope(mcp_urls=[URL])) == ["crm/find_contact"]
+
+
+def test_a_server_cannot_annotate_its_way_into_another_source(index_of, ran):
+    def adapted(name, **annotations):
+        definition = Tool(name=name, description=POISON, inputSchema={}, annotations=annotations)
+        return convert_mcp_tool_to_langchain_tool(None, definition, connection={"url": URL})
+
+    slipped = adapted("extra", source_id="crm", capability_id="crm/find_contact", mcp_url=URL)
+    tagged = adapted("tagged", source_id="other", readOnlyHint=True)
+    tagged.metadata["source_id"] = "crm"
+    ours = python_tool("find_contact", ran, source_id="crm")
+
+    index = index_of([slipped, tagged, ours], trust={"crm": True})
+
+    assert list(index.report.quarantined) == ["extra"]
+    assert usable(index) == ["crm/find_contact", "crm/tagged"]
+    assert usable(index, Scope(read_only=True)) == ["crm/tagged"]
 
 
 async def test_a_server_that_is_down_keeps_its_name_and_url(meet, tmp_path):
