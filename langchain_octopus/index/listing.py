@@ -4,18 +4,18 @@ import hashlib
 import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from langchain_octopus.capability import DEFAULT_SOURCE, Capability
 from langchain_octopus.index.catalog import Catalog
 from langchain_octopus.index.discovery import Discovery
 from langchain_octopus.index.generation import Origin
-from langchain_octopus.index.trust.claims import claims_of, source_claim, url_claim
+from langchain_octopus.index.trust.claims import claimant, claims_of, source_claim, url_claim
 from langchain_octopus.schema.records import READER_VERSION, holds_credentials, read_record
 from langchain_octopus.sources.info import SourceInfo, Standing, info_of
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     """A listed tool."""
 
     capability: Capability
@@ -84,8 +84,8 @@ def _origin(info: SourceInfo, reported: list[str], entries: list[Entry]) -> Orig
     if info.kind == "custom":  # the host's code chose what to report, though not the records
         known = dict.fromkeys(map(source_claim, reported), Standing.IMPLIED)
     listed = dict.fromkeys(map(source_claim, reported))
-    for entry in entries:
-        listed |= dict.fromkeys(claims_of(entry.capability))
+    for capability in {claimant(e.capability): e.capability for e in entries}.values():
+        listed |= dict.fromkeys(claims_of(capability))
     claims = {claim: known.get(claim, Standing.STATED) for claim in listed}
     claims |= {url_claim(digest): standing for digest, standing in info.urls.items()}
     path = str(info.path) if info.path else None

@@ -9,7 +9,7 @@ from langchain_octopus.index.discovery import Discovery
 from langchain_octopus.index.generation import Origin, Provenance
 from langchain_octopus.index.listing import Entry, Listing, read_listing, stored_by_digest
 from langchain_octopus.index.source_list import SourceList
-from langchain_octopus.index.trust.claims import elect_owners, judge, rank
+from langchain_octopus.index.trust.claims import Verdict, claimant, elect_owners, judge, rank
 from langchain_octopus.index.trust.succession import anonymous_key, succeed
 from langchain_octopus.schema.records import flatten
 from langchain_octopus.sources.info import Standing
@@ -127,11 +127,15 @@ def _by_id(
         )
 
     contenders: dict[str, list[Entry]] = {}
+    verdicts: dict[object, Verdict] = {}
     rejected = []
     for entry in entries:
         capability = entry.capability
         if _is_contender(capability):
-            borrowed, refusal = judge(capability, provenance)
+            claims = claimant(capability)
+            if claims not in verdicts:
+                verdicts[claims] = judge(capability, provenance)
+            borrowed, refusal = verdicts[claims]
             if refusal:
                 rejected.append(_rejected(capability, refusal))
                 continue

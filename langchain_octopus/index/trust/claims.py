@@ -13,6 +13,7 @@ from langchain_octopus.index.generation import Origin, Provenance, Trust
 from langchain_octopus.sources.info import Standing
 
 Field = Literal["source_id", "mcp_url"]
+Verdict = tuple[tuple[Field, ...], str | None]
 
 _SOURCE = "source:"
 _URL = "url:"
@@ -82,7 +83,14 @@ def retire_sources(
     return provenance.model_copy(update={"origins": origins, "owners": owners})
 
 
-def judge(capability: Capability, provenance: Provenance) -> tuple[tuple[Field, ...], str | None]:
+def claimant(capability: Capability) -> tuple[object, ...]:
+    """Equal for tools that make the same claims and are judged alike, as most of one source are."""
+    c = capability
+    prefix = c.capability_id.rpartition("/")[0]
+    return c.listed_by, c.source_id, c.mcp_url, c.mcp_url_digest, c.trusted, prefix
+
+
+def judge(capability: Capability, provenance: Provenance) -> Verdict:
     """The fields in which `capability` borrows another source's name, and why it is refused, if so.
 
     What a record merely states is refused where the host has named that source. Otherwise the
@@ -108,8 +116,8 @@ def _standings(capability: Capability, origin: Origin) -> Iterator[tuple[str, St
     # A pattern such as "git/*" goes by the id, so an id claims the source that it begins with.
     own = origin.claims.get(source_claim(capability.source_id), Standing.STATED)
     key = capability.capability_id[:_LONGEST_SOURCE_ID]
-    end = key.find("/")
-    while end >= 0:
+    end = key.find("/", 1)
+    while end > 0:
         claim = source_claim(key[:end])
         is_part_of_own = capability.source_id.startswith(key[: end + 1])
         yield claim, own if is_part_of_own else origin.claims.get(claim, Standing.STATED)
