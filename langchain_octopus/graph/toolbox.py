@@ -1,6 +1,7 @@
 """What the node and the middleware share: an index, a host's options, and selecting with them."""
 
 import logging
+import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -219,7 +220,14 @@ def _tokens(tools: Iterable[AnyTool]) -> int:
 
 
 def sources_in(snapshot: Snapshot, scope: Scope) -> str:
-    return list_sources(snapshot.source_sizes(scope))
+    return _sources_in(weakref.ref(snapshot), scope)
+
+
+# Sorting thousands of sources costs more than selecting. The cache keeps no snapshot alive.
+@lru_cache(maxsize=128)
+def _sources_in(reference: "weakref.ref[Snapshot]", scope: Scope) -> str:
+    snapshot = reference()
+    return list_sources(snapshot.source_sizes(scope)) if snapshot else ""
 
 
 def is_allowed(snapshot: Snapshot, scope: Scope, key: str) -> bool:
