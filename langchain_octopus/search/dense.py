@@ -1,13 +1,17 @@
-"""Exact search over vectors, with every model's cosines put on one scale.
+"""Search over vectors, with every model's cosines put on one scale.
 
 One model's unrelated texts lie near 0.1 and another's near 0.8. So a query's cosines are
 standardised against how it scores texts at large: a sample of the collection, and the fixed
 texts below, without which a collection of three would have no scale at all.
 """
 
+from functools import cached_property
+
 import numpy as np
+from numpy.typing import NDArray
 
 from langchain_octopus.embeddings.base import Vectors
+from langchain_octopus.search.rough import RoughIndex
 
 _DEVIATION = 0.085
 _SAMPLE = 256
@@ -64,10 +68,29 @@ class DenseIndex:
         vectors = self.vectors if against is None else against
         if not standardise:
             return _products(queries, vectors)
-        deviation = _products(queries, self._spread).std(axis=1, keepdims=True)
-        scaled = queries * (_DEVIATION / np.maximum(deviation, 1e-6))
+        scaled = queries * self._scales(queries)
         scores: Vectors = _products(scaled, vectors) - (scaled @ self._centre)[:, None]
         return scores
+
+    def scores_at(self, queries: Vectors, rows: NDArray[np.intp]) -> Vectors:
+        """The columns of `scores` for `rows` alone."""
+        return self.scores(queries, against=self.vectors.take(rows, axis=0))
+
+    def rough_scores(self, queries: Vectors) -> Vectors:
+        """An estimate of `scores`, at a small part of its cost."""
+        scores = np.stack([self._rough.products(query) for query in queries])
+        scores -= (queries @ self._centre)[:, None]
+        scores *= self._scales(queries)
+        return scores
+
+    @cached_property
+    def _rough(self) -> RoughIndex:
+        return RoughIndex(self.vectors)
+
+    def _scales(self, queries: Vectors) -> Vectors:
+        deviation = _products(queries, self._spread).std(axis=1, keepdims=True)
+        scales: Vectors = _DEVIATION / np.maximum(deviation, 1e-6)
+        return scales
 
 
 def _products(queries: Vectors, vectors: Vectors) -> Vectors:

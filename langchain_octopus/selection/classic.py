@@ -14,11 +14,22 @@ class ClassicRanker(CountedRanker):
     def compare(self, intents: tuple[str, ...]) -> Comparison:
         vectors = embed(self.snapshot, intents)
         if vectors is None:
-            return compare(self.snapshot, self.allowed, intents, None, None)
+            return compare(self.snapshot, self.allowed, intents, None, None, self.depth)
         dense = self.snapshot.dense
         cosines = dense.scores(vectors, standardise=False)[:, self.allowed]
         nothing = lift = np.zeros_like(cosines)
         if self.past_use is not None:
             lift = self.past_use.lift(vectors, dense.scores(vectors))[:, self.allowed]
         score = cosines + lift
-        return Comparison(intents, [], vectors, self.allowed, cosines, nothing, lift, score, score)
+        return Comparison(
+            intents=intents,
+            terms=[],
+            vectors=vectors,
+            rows=self.allowed,
+            scope_size=len(self.allowed),
+            similarity=cosines,
+            keyword=nothing,
+            lift=lift,
+            score=score,
+            in_context=score,
+        )

@@ -37,13 +37,13 @@ class CountedRanker(Ranker):
 
     def compare(self, intents: tuple[str, ...]) -> Comparison:
         vectors = embed_intents(self.snapshot, intents)
-        return compare(self.snapshot, self.allowed, intents, vectors, self.past_use)
+        return compare(self.snapshot, self.allowed, intents, vectors, self.past_use, self.depth)
 
     def rank(self, turn: int, held: Collection[str]) -> Ranking | None:
         if not self._intents or self.policy.cut is None:
             return None
         comparison = self.compare(tuple(self._intents))
-        values = np.zeros(len(self.allowed), dtype=np.float32)
+        values = np.zeros(len(comparison.rows), dtype=np.float32)
         for scores in comparison.in_context:
             order = np.argsort(-scores, kind="stable")[:_SCORES_SHOWN]
             count = self.policy.cut(scores[order].tolist())
@@ -71,7 +71,7 @@ class CountedRanker(Ranker):
 
     def _match(self, comparison: Comparison, line: int, column: int, score: float) -> Match:
         return Match(
-            self.snapshot.capabilities[self.allowed[column]],
+            self.snapshot.capabilities[comparison.rows[column]],
             score,
             intent=comparison.intents[line],
             similarity=float(comparison.similarity[line, column]),

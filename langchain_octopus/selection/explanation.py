@@ -68,11 +68,12 @@ class _Credit:
     def __init__(self, text: TextMatch, rows: Rows) -> None:
         self.text = text
         self.terms = dict(zip(text.chances, _deviations(text.terms), strict=True))
-        self._columns = np.searchsorted(text.comparison.rows, rows)
-        self._lines = best_intents(text.comparison, self._columns)
+        self._comparison = text.comparison.covering(rows)
+        self._columns = np.searchsorted(self._comparison.rows, rows)
+        self._lines = best_intents(self._comparison, self._columns)
 
     def fields(self, at: int) -> dict[str, Any]:
-        comparison, cell = self.text.comparison, (self._lines[at], self._columns[at])
+        comparison, cell = self._comparison, (self._lines[at], self._columns[at])
         return {
             "intent": comparison.intents[cell[0]],
             "similarity": float(comparison.similarity[cell]),

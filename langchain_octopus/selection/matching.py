@@ -60,14 +60,16 @@ class Matcher:
         return self._match(intents, None)
 
     def _match(self, intents: Intents, vectors: Vectors | None) -> TextMatch:
-        comparison = compare(self.snapshot, self.allowed, intents, vectors, self.past_use)
+        comparison = compare(
+            self.snapshot, self.allowed, intents, vectors, self.past_use, self.depth
+        )
         columns = candidates(comparison, self.depth)
         features = match_features(self.snapshot, comparison, columns, self.past_use)
         terms = self.scorer.match_terms(features)
         chances = np.exp(-np.logaddexp(0, -terms.sum(axis=0)))
         if self.reranker is not None and vectors is not None:
             chances = reranked(self.reranker, self.snapshot, comparison, columns, chances)
-        tools = (self.snapshot.capabilities[row] for row in self.allowed[columns].tolist())
+        tools = (self.snapshot.capabilities[row] for row in comparison.rows[columns].tolist())
         ids = (tool.capability_id for tool in tools)
         return TextMatch(comparison, dict(zip(ids, chances.tolist(), strict=True)), terms)
 

@@ -48,7 +48,7 @@ def _match_samples(episodes):
         comparison = compare(snapshot, episode.allowed, intents, vectors, episode.past_use)
         columns = candidates(comparison)
         features = match_features(snapshot, comparison, columns, episode.past_use)
-        labels = _labels(snapshot, episode.allowed[columns], needed)
+        labels = _labels(snapshot, comparison.rows[columns], needed)
         yield features, labels, episode.weight, 200 * np.exp(features["share"])
 
 

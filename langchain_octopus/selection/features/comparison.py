@@ -1,15 +1,18 @@
-"""Compares the intents of a text with every tool in scope, by meaning and by words."""
+"""Compares the intents of a text with the tools in scope, by meaning and by words."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from langchain_octopus.embeddings.base import Vectors, unit
 from langchain_octopus.errors import EmbeddingError
 from langchain_octopus.index.snapshot import Rows, Snapshot
+from langchain_octopus.search.dense import DenseIndex
 from langchain_octopus.search.terms import terms
+from langchain_octopus.selection.features import shortlist
+from langchain_octopus.selection.features.shortlist import columns_of
 from langchain_octopus.selection.past_use import PastUse
 from langchain_octopus.selection.request.cleaning import without_values
 
@@ -38,6 +41,8 @@ class Comparison:
     vectors: Vectors | None
     """`None` if only words were compared."""
     rows: Rows
+    """Ascending. All that are in scope, or in a very large catalog a shortlist of them."""
+    scope_size: int
     similarity: Vectors
     """The standardised cosine: unrelated tools lie near 0, and a plain match near 0.6."""
     keyword: Vectors
@@ -48,6 +53,15 @@ class Comparison:
     """The three together."""
     in_context: Vectors
     """The intents' lines of `score`, each drawn a little toward the whole text's."""
+    compare_with: "Callable[[Rows], Comparison] | None" = None
+    """Compares the same text with other rows."""
+
+    def covering(self, rows: Rows) -> "Comparison":
+        """A comparison that has `rows` and each intent's best, even if the shortlist lacks some."""
+        if self.compare_with is None or len(self.rows) == self.scope_size:
+            return self
+        leaders = self.rows[self.in_context.argmax(axis=1)]
+        return self.compare_with(np.union1d(rows, leaders))
 
 
 def embed(snapshot: Snapshot, texts: Sequence[str]) -> Vectors | None:
@@ -84,8 +98,12 @@ def compare(
     intents: tuple[str, ...],
     vectors: Vectors | None,
     past_use: PastUse | None,
+    depth: int = 0,
 ) -> Comparison:
-    """Compare `intents`, whose `vectors` may be missing, with the `allowed` rows."""
+    """Compare `intents`, whose `vectors` may be missing, with the `allowed` rows.
+
+    A shortlist is made long enough for the best `depth` of them.
+    """
     lines = [query_terms(snapshot, intent) for intent in intents]
     if len(intents) > 1:
         if vectors is not None:
@@ -94,19 +112,77 @@ def compare(
             vectors = np.vstack([vectors, unit(lengths @ vectors)])
         lines.append([term for line in lines for term in line])
 
-    columns = slice(None) if len(allowed) == len(snapshot.capabilities) else allowed
-    keyword = damped(np.stack([snapshot.keywords.scores(line)[columns] for line in lines]))
-    lift = np.zeros_like(keyword)
-    if vectors is None:
-        similarity = keyword * _KEYWORDS_AS_MEANING
+    keyword = np.stack([snapshot.keywords.scores(line) for line in lines])
+    keyword /= columns_of(keyword, allowed).max(axis=1, keepdims=True) + _KEYWORD_DAMPING
+    query = _Query(snapshot.dense, len(allowed), intents, lines, vectors, keyword)
+    if len(snapshot.capabilities) <= shortlist.EXACT_CATALOG:
+        return _compare_all(query, allowed, past_use)
+    return _compare_shortlist(query, allowed, past_use, depth)
+
+
+@dataclass(frozen=True)
+class _Query:
+    """A text, ready to be compared. Its matrices have a column for each tool of the catalog."""
+
+    dense: DenseIndex
+    scope_size: int
+    intents: tuple[str, ...]
+    terms: list[list[str]]
+    vectors: Vectors | None
+    keyword: Vectors
+    lift: Vectors | None = None
+
+    def compare(self, rows: Rows, similarity: Vectors | None = None) -> Comparison:
+        """The comparison with `rows`, whose `similarity` may be known already."""
+        keyword = columns_of(self.keyword, rows)
+        lift = np.zeros_like(keyword) if self.lift is None else columns_of(self.lift, rows)
+        if self.vectors is None:
+            similarity = keyword * _KEYWORDS_AS_MEANING
+        elif similarity is None:
+            similarity = self.dense.scores_at(self.vectors, rows)
+        score = similarity + lift + KEYWORD_PART * keyword
+        own = score[: len(self.intents)]
+        return Comparison(
+            intents=self.intents,
+            terms=self.terms,
+            vectors=self.vectors,
+            rows=rows,
+            scope_size=self.scope_size,
+            similarity=similarity,
+            keyword=keyword,
+            lift=lift,
+            score=score,
+            in_context=own + _CONTEXT_PART * (score[-1] - own),
+            compare_with=self.compare,
+        )
+
+
+def _compare_all(query: _Query, allowed: Rows, past_use: PastUse | None) -> Comparison:
+    if query.vectors is None:
+        return query.compare(allowed)
+    similarity = query.dense.scores(query.vectors)
+    if past_use is not None:
+        query = replace(query, lift=past_use.lift(query.vectors, similarity))
+    return query.compare(allowed, columns_of(similarity, allowed))
+
+
+def _compare_shortlist(
+    query: _Query, allowed: Rows, past_use: PastUse | None, depth: int
+) -> Comparison:
+    """Only similarity is estimated. Keywords and experience count in full for every tool."""
+    is_narrow = len(allowed) <= shortlist.EXACT_SCOPE
+    if query.vectors is None or is_narrow:
+        estimate = np.zeros_like(query.keyword)
     else:
-        similarity = snapshot.dense.scores(vectors)
-        if past_use is not None:
-            lift = past_use.lift(vectors, similarity)[:, columns]
-        similarity = similarity[:, columns]
-    score = similarity + lift + KEYWORD_PART * keyword
-    own = score[: len(intents)]
-    in_context = own + _CONTEXT_PART * (score[-1] - own)
-    return Comparison(
-        intents, lines, vectors, allowed, similarity, keyword, lift, score, in_context
-    )
+        estimate = query.dense.rough_scores(query.vectors)
+    if query.vectors is not None and past_use is not None:
+        # The lift of a tool that has been used depends on its similarity, and no other's does.
+        used = np.flatnonzero(past_use.uses > 0)
+        estimate[:, used] = query.dense.scores_at(query.vectors, used)
+        lift = past_use.lift(query.vectors, estimate)
+        query = replace(query, lift=lift)
+        estimate += lift
+    if is_narrow:
+        return query.compare(allowed)
+    estimate += KEYWORD_PART * query.keyword
+    return query.compare(shortlist.best_rows(estimate, allowed, depth))

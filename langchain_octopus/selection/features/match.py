@@ -68,7 +68,7 @@ def match_features(
         "best_of_intent": score.max(axis=1)[best_intent],
         "best_of_text": score.max() * ones,
         "no_word_matches": (comparison.keyword.max() == 0) * ones,
-        "catalog_size": np.log(len(comparison.rows)) * ones,
+        "catalog_size": np.log(comparison.scope_size) * ones,
         "past_requests": 0 * ones,
         "past_uses": 0 * ones,
         "never_used": 0 * ones,
