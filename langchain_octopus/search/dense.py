@@ -78,7 +78,7 @@ class DenseIndex:
 
     def rough_scores(self, queries: Vectors) -> Vectors:
         """An estimate of `scores`, at a small part of its cost."""
-        scores = np.stack([self._rough.products(query) for query in queries])
+        scores = self._rough.products(queries)
         scores -= (queries @ self._centre)[:, None]
         scores *= self._scales(queries)
         return scores

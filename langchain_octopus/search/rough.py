@@ -40,12 +40,18 @@ class RoughIndex:
         self._sample = vectors[self._sampled] - self._centre
         self._most_added = _ADDED_AT_ONCE * max(dimensions // _DIMENSIONS_PER_SUM, 1)
 
-    def products(self, query: Vectors) -> Vectors:
-        """About `vectors @ query`."""
+    def products(self, queries: Vectors) -> Vectors:
+        """About `queries @ vectors.T`."""
+        products = np.empty((len(queries), self._levels.shape[1]), dtype=np.float32)
+        for query, line in zip(queries, products, strict=True):
+            self._estimate(query, line)
+        return products
+
+    def _estimate(self, query: Vectors, products: Vectors) -> None:
         own = query - self._centre
         weights = own * self._widths
         dimensions = _strongest(weights, self._most_added)
-        products = self._signed_sum(dimensions[:_ADDED_AT_ONCE], weights).astype(np.float32)
+        products[:] = self._signed_sum(dimensions[:_ADDED_AT_ONCE], weights)
         for start in range(_ADDED_AT_ONCE, len(dimensions), _ADDED_AT_ONCE):
             products += self._signed_sum(dimensions[start : start + _ADDED_AT_ONCE], weights)
 
@@ -54,7 +60,6 @@ class RoughIndex:
         products *= (sums @ exact) / max(sums @ sums, 1)
         products += self._shared
         products += own @ self._centre
-        return products
 
     def _signed_sum(self, dimensions: list[int], weights: Vectors) -> NDArray[np.int8]:
         total = np.zeros(self._levels.shape[1], dtype=np.int8)

@@ -60,6 +60,8 @@ class Comparison:
         """A comparison that has `rows` and each intent's best, even if the shortlist lacks some."""
         if self.compare_with is None or len(self.rows) == self.scope_size:
             return self
+        if np.array_equal(self.rows.take(self.rows.searchsorted(rows), mode="clip"), rows):
+            return self
         leaders = self.rows[self.in_context.argmax(axis=1)]
         return self.compare_with(np.union1d(rows, leaders))
 
@@ -170,19 +172,20 @@ def _compare_shortlist(
     query: _Query, allowed: Rows, past_use: PastUse | None, depth: int
 ) -> Comparison:
     """Only similarity is estimated. Keywords and experience count in full for every tool."""
-    is_narrow = len(allowed) <= shortlist.EXACT_SCOPE
-    if query.vectors is None or is_narrow:
-        estimate = np.zeros_like(query.keyword)
-    else:
-        estimate = query.dense.rough_scores(query.vectors)
     if query.vectors is not None and past_use is not None:
         # The lift of a tool that has been used depends on its similarity, and no other's does.
         used = np.flatnonzero(past_use.uses > 0)
-        estimate[:, used] = query.dense.scores_at(query.vectors, used)
-        lift = past_use.lift(query.vectors, estimate)
-        query = replace(query, lift=lift)
-        estimate += lift
-    if is_narrow:
+        similarity = np.zeros_like(query.keyword)
+        similarity[:, used] = query.dense.scores_at(query.vectors, used)
+        query = replace(query, lift=past_use.lift(query.vectors, similarity))
+    if len(allowed) <= shortlist.EXACT_SCOPE:
         return query.compare(allowed)
-    estimate += KEYWORD_PART * query.keyword
+
+    # What suits the whole text suits one of its intents well enough to be on their lists.
+    intents = slice(len(query.intents))
+    estimate = KEYWORD_PART * query.keyword[intents]
+    if query.vectors is not None:
+        estimate += query.dense.rough_scores(query.vectors[intents])
+    if query.lift is not None:
+        estimate += query.lift[intents]
     return query.compare(shortlist.best_rows(estimate, allowed, depth))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from langchain_octopus.embeddings.base import Vectors
 from langchain_octopus.index.snapshot import Rows, Snapshot
@@ -67,8 +68,7 @@ def need_features(
     past_use: PastUse | None,
 ) -> NeedFeatures:
     """The features of the `allowed` rows for which `evidence`, or a `result`, gives any reason."""
-    in_scope = np.zeros(len(snapshot.capabilities), dtype=bool)
-    in_scope[allowed] = True
+    in_scope, sizes = _scope_of(snapshot, allowed)
 
     def by_row(chances: Chances) -> dict[int, float]:
         rows = {snapshot.row_of[key]: c for key, c in chances.items() if key in snapshot.row_of}
@@ -106,7 +106,6 @@ def need_features(
     links["second_companion"] = _follow(companions, snapshot.companions.targets)
     sparse |= {name: link.gains for name, link in links.items()}
 
-    sizes = np.bincount(snapshot.groups[allowed], minlength=len(snapshot.group_sizes))
     rows = allowed
     if len(allowed) > _SMALL_SCOPE:
         rows = _candidates(snapshot, sparse.values(), focus, sizes)
@@ -164,6 +163,15 @@ def need_features(
     )
 
 
+def _scope_of(snapshot: Snapshot, allowed: Rows) -> tuple[NDArray[np.bool_], Rows]:
+    """Whether each row is among the `allowed`, and how many of them each source has."""
+    if len(allowed) == len(snapshot.capabilities):
+        return np.ones(len(allowed), dtype=bool), snapshot.group_sizes
+    in_scope = np.zeros(len(snapshot.capabilities), dtype=bool)
+    in_scope[allowed] = True
+    return in_scope, np.bincount(snapshot.groups.take(allowed), minlength=len(snapshot.group_sizes))
+
+
 class _Linked:
     """What rows gain from the rows that link to them."""
 
@@ -212,7 +220,7 @@ def _candidates(
     leading = dict.fromkeys(snapshot.groups[_leading(focus)].tolist())
     is_leading = np.zeros(len(sizes), dtype=bool)
     is_leading[list(leading)[:_SOURCES_SEARCHED]] = True
-    is_candidate = (is_leading & (sizes <= _LARGEST_SOURCE))[snapshot.groups]
+    is_candidate = (is_leading & (sizes <= _LARGEST_SOURCE)).take(snapshot.groups)
     is_candidate[[row for chances in reasons for row in chances]] = True
     return np.flatnonzero(is_candidate)
 
