@@ -101,6 +101,8 @@ def _run(session: Any, batch: list[list[int]]) -> Vectors:
 
 
 def _open_session(path: Path) -> Any:
+    # Otherwise the import starts an uploader, whose thread a forked child waits for as it exits.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()

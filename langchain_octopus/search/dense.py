@@ -15,6 +15,8 @@ from langchain_octopus.search.rough import RoughIndex
 
 _DEVIATION = 0.085
 _SAMPLE = 256
+_FEWEST_ESTIMATED = 128
+"""Vectors of fewer dimensions are quick to score, and an estimate would miss too much."""
 
 BACKGROUND = (
     "archive thread: Move a discussion out of sight.",
@@ -78,6 +80,8 @@ class DenseIndex:
 
     def rough_scores(self, queries: Vectors) -> Vectors:
         """An estimate of `scores`, at a small part of its cost."""
+        if self.vectors.shape[1] < _FEWEST_ESTIMATED:
+            return self.scores(queries)
         scores = self._rough.products(queries)
         scores -= (queries @ self._centre)[:, None]
         scores *= self._scales(queries)

@@ -16,7 +16,7 @@ _ADDED_AT_ONCE = np.iinfo(np.int8).max // _HIGHEST_LEVEL
 _DIMENSIONS_PER_SUM = 384
 """A longer vector spreads its meaning more thinly, so more of its dimensions are added."""
 _MEASURED_ON = 2048
-_CALIBRATED_ON = 128
+_CALIBRATED_ON = 256
 _BLOCK = 256
 """So many vectors are rounded at a time, which fit in the processor's cache."""
 
@@ -57,9 +57,12 @@ class RoughIndex:
 
         # The sums have no unit. Least squares on a few exact products gives them one.
         sums, exact = products[self._sampled], np.vecdot(self._sample, own)
-        products *= (sums @ exact) / max(sums @ sums, 1)
+        mean = sums.mean()
+        deviations = sums - mean
+        slope = (deviations @ exact) / max(deviations @ deviations, 1)
+        products *= slope
         products += self._shared
-        products += own @ self._centre
+        products += own @ self._centre - slope * mean
 
     def _signed_sum(self, dimensions: list[int], weights: Vectors) -> NDArray[np.int8]:
         total = np.zeros(self._levels.shape[1], dtype=np.int8)

@@ -49,8 +49,11 @@ class FixedIndex(OctopusIndex):
         return self._fixed
 
 
-def resized(snapshot, size):
-    """`size` tools: whole sources in a random order, and copies of them once they run out."""
+def resized(snapshot, size, folder):
+    """`size` tools: whole sources in a random order, and copies of them once they run out.
+
+    What is derived from their texts is kept in `folder` for the next run.
+    """
     tools = snapshot.capabilities
     by_source = groupby(range(len(tools)), key=lambda row: tools[row].source_id)
     sources = [list(rows) for _, rows in by_source]
@@ -64,18 +67,36 @@ def resized(snapshot, size):
     strangers = np.random.default_rng(0).integers(len(tools), size=(2, len(copies)))
     step = unit(snapshot.dense.vectors[strangers[0]] - snapshot.dense.vectors[strangers[1]])
     copies[:] = unit(copies + _COPY_DISTANCE * step)
-    generation = Generation(capabilities, vectors, snapshot.generation.manifest)
-    return Snapshot(generation, snapshot.encoder)
+
+    path = folder / f"derived-{size}-{crc32(vectors):08x}.npz"
+    derived = _read_arrays(path)
+    generation = Generation(capabilities, vectors, snapshot.generation.manifest, derived=derived)
+    made = Snapshot(generation, snapshot.encoder)
+    if made.generation.derived is not derived:
+        np.savez(path, **made.generation.derived)
+    return made
+
+
+def with_model(snapshot, embeddings):
+    """`snapshot`, with its requests embedded by `embeddings`."""
+    other = copy.copy(snapshot)
+    other.encoder = Encoder(embeddings)
+    return other
 
 
 def with_hash_vectors(snapshot):
     """`snapshot` as it would be if `HashEmbeddings` had made it."""
-    encoder = Encoder(HashEmbeddings())
+    hashed = with_model(snapshot, HashEmbeddings())
     texts = [f"{tool.name} {tool.description[:200]}" for tool in snapshot.capabilities]
-    hashed = copy.copy(snapshot)
-    hashed.encoder = encoder
-    hashed.dense = DenseIndex(encoder.encode(texts), encoder.encode(BACKGROUND))
+    hashed.dense = DenseIndex(hashed.encoder.encode(texts), hashed.encoder.encode(BACKGROUND))
     return hashed
+
+
+def _read_arrays(path):
+    if not path.exists():
+        return {}
+    with np.load(path) as arrays:
+        return dict(arrays)
 
 
 def _copy(tool, number):
