@@ -91,7 +91,7 @@ def remove_hint(rng, tools, hints):
         del hints[rng.choice(list(hints))]
 
 
-EDITS = (add_tool, add_tool, change_tool, remove_tool, set_hint, remove_hint)
+EDITS = (add_tool, add_tool, change_tool, remove_tool, set_hint, set_hint, remove_hint)
 
 
 def ranking(index, request):
@@ -125,7 +125,7 @@ async def test_any_changes_select_as_a_fresh_build(tmp_path):
     statuses = set()
 
     for _ in range(5):
-        for edit in rng.choices(EDITS, k=6):
+        for edit in rng.sample(EDITS, len(EDITS)):
             edit(rng, listing.tools, hints)
         writer = OctopusIndex([listing], tmp_path, embedding_provider=EMBEDDINGS, hints=hints)
         await writer.update()
