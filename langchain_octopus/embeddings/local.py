@@ -2,13 +2,13 @@
 
 import os
 import re
-import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
+from langchain_octopus._core.forking import ForkSafeLock
 from langchain_octopus.embeddings.base import ArrayEmbeddings, Vectors
 from langchain_octopus.errors import ConfigurationError, EmbeddingError, MissingExtraError
 
@@ -88,7 +88,7 @@ class LocalEmbeddingProvider(ArrayEmbeddings):
         self._device = device
         self._query_prompt = query_prompt
         self._document_prompt = document_prompt
-        self._lock = threading.Lock()
+        self._lock = ForkSafeLock()
         self._model: Any = None
 
     def encode(self, texts: Sequence[str], *, queries: bool) -> Vectors:

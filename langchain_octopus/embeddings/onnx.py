@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from langchain_octopus._core.forking import ForkSafeLock, never_free, watch_forks
 from langchain_octopus.embeddings.base import ArrayEmbeddings, Vectors, unit
 from langchain_octopus.errors import EmbeddingError
 
@@ -54,8 +54,12 @@ class DefaultEmbeddings(ArrayEmbeddings):
     model_name = REPOSITORY
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = ForkSafeLock()
         self._loaded: tuple[Any, Any] | None = None
+        watch_forks(self)
+
+    def after_fork(self) -> None:
+        never_free(self._loaded)
 
     def encode(self, texts: Sequence[str], *, queries: bool) -> Vectors:
         session, tokenizer = self._load()

@@ -1,9 +1,9 @@
 """A second opinion on the best candidates, from a model that reads request and tool together."""
 
-import threading
 from collections.abc import Sequence
 from typing import Any
 
+from langchain_octopus._core.forking import ForkSafeLock
 from langchain_octopus.embeddings.local import load_model
 from langchain_octopus.errors import ConfigurationError
 
@@ -21,7 +21,7 @@ class CrossEncoderReranker:
     ) -> None:
         self.model_name = model_name
         self._device = device
-        self._lock = threading.Lock()
+        self._lock = ForkSafeLock()
         self._model: Any = None
 
     def __call__(self, query: str, texts: Sequence[str]) -> Sequence[float]:

@@ -2,10 +2,10 @@
 
 import copy
 import os
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from langchain_octopus._core.forking import ForkSafeLock
 from langchain_octopus.errors import ConfigurationError
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class _Parser:
 
     def __init__(self, pipeline: "str | os.PathLike[str] | Language | None") -> None:
         self._pipeline = pipeline
-        self._lock = threading.Lock()
+        self._lock = ForkSafeLock()
         self._nlp: Language | None = None
 
     def read(self, text: str, intents: "Callable[[Span], Iterable[str]]") -> list[str]:
