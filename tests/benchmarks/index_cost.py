@@ -8,6 +8,7 @@ import argparse
 import asyncio
 import gc
 import json
+import mmap
 import tempfile
 import time
 import zlib
@@ -28,6 +29,7 @@ from tests.support.databases import ChromaServer, chroma_client
 
 PLACES = ("folder", "memory", "server")
 EXAMPLES_PER_TOOL = 5
+WARM_UP_UPDATES = 20
 
 
 class HashEmbeddings(ArrayEmbeddings):
@@ -141,6 +143,25 @@ def measure_from_tools(tools, path, client, *, rounds, hints):
     return timed
 
 
+def growth(tools, path, client, folder, updates):
+    """How many bytes each update adds to the disk, or for an index in memory to the process."""
+    source = Listing("catalog", tools[:300])
+    index = OctopusIndex([source], path, embedding_provider=HashEmbeddings(), client=client)
+    asyncio.run(index.create())
+    sizes = []
+    for edition in range(WARM_UP_UPDATES + updates):
+        source.tools[0] = tools[0] | {"description": f"Edition {edition}"}
+        asyncio.run(index.update())
+        if edition + 1 in (WARM_UP_UPDATES, WARM_UP_UPDATES + updates):
+            gc.collect()
+            sizes.append(disk_use(folder) if path else resident_bytes())
+    return (sizes[1] - sizes[0]) / updates
+
+
+def resident_bytes():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+
 @contextmanager
 def opened(place, scratch):
     """The index's path and client, and the folder that holds its data."""
@@ -164,6 +185,7 @@ def main():
     parser.add_argument("--places", nargs="+", choices=PLACES, default=PLACES)
     parser.add_argument("--hints", action="store_true", help="give each tool five examples")
     parser.add_argument("--skip-from-tools", action="store_true", help="saves a second build")
+    parser.add_argument("--growth", type=int, metavar="UPDATES", help="measure only growth")
     args = parser.parse_args()
     lines = (args.bench / "catalog_smithery" / "tools.jsonl").read_bytes().splitlines()
     tools = [json.loads(line) for line in lines[: args.tools]]
@@ -173,6 +195,10 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         for place in args.places:
             with opened(place, scratch) as (path, client, folder):
+                if args.growth:
+                    added = growth(tools, path, client, folder, args.growth)
+                    print(f"Growth for each update, {place}: {added / 1000:.1f} KB")
+                    continue
                 rows += measure(tools, path, client, **options).rows(place)
                 if path:
                     sizes.append(f"On disk, {place}: {disk_use(folder) / 1e6:.0f} MB")
@@ -180,7 +206,8 @@ def main():
                     timed = measure_from_tools(tools, f"{path}-again", client, **options)
                     rows += timed.rows(place)
     header = ["Place", "Step", "Seconds", "Over the build", "CPU seconds", "Over the build"]
-    print(table(header, rows), *sizes, sep="\n")
+    if rows:
+        print(table(header, rows), *sizes, sep="\n")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ def gunicorn(app, log):
     """Gives a function that asks a worker. Every worker must end by itself afterwards."""
     with socket.create_server(("127.0.0.1", 0)) as listener, log.open("w") as output:
         options = ["--preload", "--workers=2", f"--bind=fd://{listener.fileno()}"]
-        options += ["--no-control-socket", "--timeout=120", "--graceful-timeout=120"]
+        options += ["--no-control-socket", "--timeout=120", "--graceful-timeout=40"]
         process = subprocess.Popen(
             [sys.executable, "-m", "gunicorn", *options, app],
             pass_fds=[listener.fileno()],

@@ -1,12 +1,11 @@
 """From segments back to a generation, keeping the objects that the reader already holds."""
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import numpy as np
 from pydantic import TypeAdapter
 
+from langchain_octopus._core.collector import collector_paused
 from langchain_octopus.capability import Capability
 from langchain_octopus.embeddings.base import Vectors
 from langchain_octopus.index.derived import derive
@@ -22,7 +21,7 @@ _CAPABILITIES = TypeAdapter(tuple[Capability, ...])
 
 def open_whole(segment: Segment, held: Generation | None) -> Generation:
     """The generation in `segment`. Capabilities that `held` has too are the same objects."""
-    with _collector_paused():
+    with collector_paused():
         capabilities = _parse(segment.tools, held.capabilities if held else ())
         manifest = Manifest.model_validate_json(segment.records["manifest"])
         hints = StoredHints.model_validate_json(segment.records["hints"])
@@ -54,7 +53,7 @@ def apply_deltas(
         examples.update(unpack_examples(lists, delta.records["examples"], header.dimensions))
         changes.append(Changes(touched, in_manifest, in_hints, frozenset(lists)))
     in_use = {key: examples[key] for key in hints.example_lists()}
-    with _collector_paused():
+    with collector_paused():
         generation = with_hints(Generation(capabilities, vectors, manifest), hints, in_use)
     # A delta has no derived arrays, which are as large as the catalog.
     return derive(generation, start), changes
@@ -92,15 +91,3 @@ def _parse(tools: Sequence[bytes], held: Sequence[Capability]) -> tuple[Capabili
         unchanged = known is not None and tool_json(known) == text
         capabilities.append(known if known is not None and unchanged else capability)
     return tuple(capabilities)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Parsing makes many containers and no garbage, so collections would only double its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

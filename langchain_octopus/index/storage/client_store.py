@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
@@ -39,10 +40,10 @@ class ClientStore(GenerationStore):
         super().__init__(location, prefix)
         self._host_client = client
         self._journal_name = f"{prefix}-{_JOURNAL_NUMBER}"
-        self._segment_name = re.compile(rf"{prefix}-(\d+)-[0-9a-f]{{12}}")
+        self._segment_name = re.compile(rf"{prefix}-\d+-[0-9a-f]{{12}}")
         self._version_1_name = re.compile(rf"{prefix}-(\d+)(-draft-\w+)?")
         self._journal: Journal | None = None
-        self._overdue: Future[Head | None] | None = None
+        self._overdue: tuple[Future[Head | None], float] | None = None
         watch_forks(self)
 
     def after_fork(self) -> None:
@@ -52,12 +53,12 @@ class ClientStore(GenerationStore):
     def poll(self) -> Head | None:
         # While one request is overdue, selections do not wait at all.
         overdue = self._overdue
-        if overdue is None or overdue.done():
+        if overdue is None or overdue[0].done() or time.monotonic() > overdue[1]:
             answer: Future[Head | None] = Future()
             threading.Thread(target=self._answer, args=(answer,), daemon=True).start()
             with suppress(TimeoutError):
                 return answer.result(_POLL_SECONDS)
-            self._overdue = answer
+            self._overdue = answer, time.monotonic() + connection.TIMEOUT_SECONDS
         raise NoAnswerError(f"The index {self.location} does not answer. Check the server.")
 
     def _answer(self, answer: Future[Head | None]) -> None:
@@ -122,7 +123,9 @@ class ClientStore(GenerationStore):
             return []
         if head.version == 1:
             return [version_1_records(self._collection(head.segments[0]))]
-        return [self._open_journal().read(key) for key in head.segments]
+        journal = self._open_journal()
+        keys = head.segments or [key for key in journal.stored() if _number(key) <= head.number]
+        return [journal.read(key) for key in sorted(keys, key=_number)]
 
     def _looks_whole(self, head: Head) -> bool:
         return head.segments[0] in self._collections()
@@ -159,8 +162,9 @@ class ClientStore(GenerationStore):
         def is_obsolete(name: str) -> bool:
             if self._version_1_name.fullmatch(name):
                 return name != self._journal_name
-            match = self._segment_name.fullmatch(name)
-            return match is not None and int(match[1]) <= head.number and name not in head.segments
+            if not self._segment_name.fullmatch(name):
+                return False
+            return _number(name) <= head.number and name not in head.segments
 
         self._delete(journal, is_obsolete, latest=head.number)
 
@@ -180,3 +184,7 @@ class ClientStore(GenerationStore):
             f"The index {self.location} could not be {verb}: the server did not answer within "
             f"{connection.TIMEOUT_SECONDS:g} seconds. Check it, then try again."
         )
+
+
+def _number(key: str) -> int:
+    return int(key.split("-")[-2])

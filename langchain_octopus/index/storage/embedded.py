@@ -1,12 +1,11 @@
 """A Chroma that runs inside this process."""
 
-import ctypes
 import os
 import sys
 from pathlib import Path
 from typing import Any
 
-from langchain_octopus._core.forking import watch_forks
+from langchain_octopus._core.forking import never_free, watch_forks
 from langchain_octopus.errors import StorageError
 
 _RUST_API = "chromadb.api.rust.RustBindingsAPI"
@@ -75,8 +74,7 @@ class EmbeddedChroma:
         self._system.stop()
 
     def after_fork(self) -> None:
-        # Never freed in the child, even at exit: its destructor waits for the parent's threads.
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._system))
+        never_free(self._system)
 
     def _wrap(self, model: Any) -> Any:
         from chromadb.api.models.Collection import Collection

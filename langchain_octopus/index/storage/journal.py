@@ -98,6 +98,10 @@ class Journal:
             {name: "".join(own[at] for at in sorted(own)) for name, own in pieces.items()}
         )
 
+    def stored(self) -> set[str]:
+        """The keys of the segments that have rows here."""
+        return {row.partition(" ")[0] for row in self._ids() if not _HEAD_ROW.fullmatch(row)}
+
     def sweep(self, is_obsolete: Callable[[str], bool], *, latest: int) -> None:
         """Delete the segments whose key `is_obsolete`, and the heads long before `latest`."""
         obsolete = []
