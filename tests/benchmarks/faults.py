@@ -68,8 +68,21 @@ def disk_use(folder):
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
-def _create(folder, size, port=None):
-    asyncio.run(open_index(folder, Depot("main", 0, size), port=port).create())
+def strays(folder):
+    """The directories that the current generation does not need."""
+    return {path.name for path in folder.glob("octopus-*")} - set(
+        FolderStore(folder).head().segments
+    )
+
+
+def _create(folder, size, port=None, idle=0):
+    """With several `idle` sources, which never change, an update is small enough to be a delta."""
+    depots = [Depot(name, 0, size) for name in ("main", *_idle_names(idle))]
+    asyncio.run(open_index(folder, *depots, port=port).create())
+
+
+def _idle_names(count):
+    return [f"idle{number}" for number in range(count)]
 
 
 def _update(folder, edition, size, pipe, file_limit=None):
@@ -99,9 +112,9 @@ def _start_update(folder, edition, size, file_limit=None):
     return process, ours
 
 
-def kill(folder, *, times, size, seed=0):
+def kill(folder, *, times, size, idle=0, seed=0):
     """SIGKILL at random moments of the write, from its start to a little past its usual end."""
-    _create(folder, size)
+    _create(folder, size, idle=idle)
     process, pipe = _start_update(folder, 1, size)
     began = time.monotonic()
     assert pipe.recv() == "published"
@@ -116,17 +129,17 @@ def kill(folder, *, times, size, seed=0):
         found = editions(open_index(folder), size)["main"]
         assert found in (current, edition)
         outcomes["new" if found == edition else "old"] += 1
-        outcomes["left a partial directory"] += len(list(folder.glob("octopus-*"))) > 1
+        outcomes["left a partial directory"] += bool(strays(folder))
         current, peak = found, max(peak, disk_use(folder) / one_generation)
         assert peak < 3
-    _create(folder, size)
-    assert len(list(folder.glob("octopus-*"))) == 1
+    _create(folder, size, idle=idle)
+    assert not strays(folder)
     return {**outcomes, "peak disk, in generations": round(peak, 2)}
 
 
-def fail_writes(folder, *, times, size):
+def fail_writes(folder, *, times, size, idle=0):
     """Limit the size of a file, from nothing up to a little more than an update needs."""
-    _create(folder, size)
+    _create(folder, size, idle=idle)
     largest = max(path.stat().st_size for path in folder.rglob("*"))
     outcomes, current = Counter(), 0
     for edition, limit in enumerate(np.linspace(0, 1.2 * largest, times), 1):
@@ -134,8 +147,10 @@ def fail_writes(folder, *, times, size):
         outcome = pipe.recv()
         process.join()
         current = edition if outcome == "published" else current
-        assert editions(open_index(folder), size) == {"main": current}
-        assert len(list(folder.glob("octopus-*"))) == 1
+        assert editions(open_index(folder), size) == dict.fromkeys(_idle_names(idle), 0) | {
+            "main": current
+        }
+        assert not strays(folder)
         outcomes[outcome] += 1
     assert outcomes["refused"]
     return dict(outcomes)
@@ -169,9 +184,9 @@ def _read(folder, port, size, start, done):
             return reads, seen
 
 
-def race(folder, *, writers, readers, rounds, size, port=None):
+def race(folder, *, writers, readers, rounds, size, idle=0, port=None):
     """Each writer updates a source of its own, so any update that is lost shows."""
-    _create(folder, size, port)
+    _create(folder, size, port, idle)
     names, place = [f"depot{number}" for number in range(writers)], (folder, port, size)
     with (
         processes().Manager() as manager,
@@ -185,8 +200,9 @@ def race(folder, *, writers, readers, rounds, size, port=None):
         finally:
             done.set()
         reads, last_seen = zip(*(reader.result() for reader in reading), strict=True)
-    assert all(seen == {"main": 0} | dict.fromkeys(names, rounds) for seen in last_seen), last_seen
-    assert port or len(list(folder.glob("octopus-*"))) == 1
+    expected = dict.fromkeys(["main", *_idle_names(idle)], 0) | dict.fromkeys(names, rounds)
+    assert all(seen == expected for seen in last_seen), last_seen
+    assert port or not strays(folder)
     return {"updates": writers * rounds, "told to retry": told_to_retry, "reads": sum(reads)}
 
 
@@ -195,8 +211,12 @@ def main():
         os.environ["TMPDIR"] = scratch
         # Past 1,000 rows Chroma writes its vector files too.
         print("kills:", kill(Path(scratch, "kill"), times=50, size=1100), flush=True)
+        outcomes = kill(Path(scratch, "kill-delta"), times=25, size=50, idle=21)
+        print("kills, writing a delta:", outcomes, flush=True)
         print("failed writes:", fail_writes(Path(scratch, "fail"), times=12, size=1100), flush=True)
-        print("race:", race(Path(scratch, "race"), writers=4, readers=4, rounds=5, size=50))
+        print(
+            "race:", race(Path(scratch, "race"), writers=4, readers=4, rounds=5, size=50, idle=20)
+        )
     print("The index always opened whole, no reader erred, and no update was lost.")
 
 

@@ -2,7 +2,7 @@ from tests.benchmarks import faults
 
 
 def test_a_killed_updater_leaves_a_whole_generation(tmp_path):
-    outcomes = faults.kill(tmp_path, times=5, size=30)
+    outcomes = faults.kill(tmp_path, times=5, size=30, idle=7)
 
     assert outcomes.get("old", 0) + outcomes.get("new", 0) == 5
 
@@ -12,4 +12,4 @@ def test_a_failed_write_is_reported_and_leaves_the_old_generation(tmp_path):
 
 
 def test_racing_writers_lose_nothing_and_readers_never_see_half(tmp_path):
-    assert faults.race(tmp_path, writers=3, readers=2, rounds=2, size=5)["reads"] >= 4
+    assert faults.race(tmp_path, writers=3, readers=2, rounds=2, size=5, idle=40)["reads"] >= 4

@@ -77,11 +77,11 @@ def apply_patch(model: M, data: bytes) -> tuple[M, Touched]:
 def _changed_keys(before: Any, after: Any) -> frozenset[str] | None:
     if not (isinstance(before, dict) and isinstance(after, dict)):
         return None
-    changed = [key for key in before if key not in after]
-    for key, value in after.items():
-        earlier = before.get(key, _ABSENT)
-        if earlier is not value and earlier != value:
-            changed.append(key)
+    suspects = [key for key, value in after.items() if before.get(key, _ABSENT) is not value]
+    changed = {key for key in suspects if before.get(key, _ABSENT) != after[key]}
+    added = sum(key not in before for key in changed)
+    if len(before) + added != len(after):
+        changed |= before.keys() - after.keys()
     return frozenset(changed)
 
 
