@@ -76,7 +76,7 @@ def index_command(
         sources,
         folder,
         embedding_provider=options.make_embeddings(model),
-        trust=(old.manifest.trust.sources if old else {}) | verdicts if verdicts else None,
+        trust=stored.trust_verdicts(folder, old) | verdicts if verdicts else None,
         pin=pin,
         strict=strict,
         hints=hints,

@@ -22,6 +22,7 @@ from langchain_octopus.index.catalog import Catalog
 from langchain_octopus.index.generation import EmbeddingModel, Generation
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.index.storage.folder_store import FolderStore
+from langchain_octopus.index.storage.salvage import latest_manifest
 from langchain_octopus.sources import CapabilitySource
 
 
@@ -87,6 +88,14 @@ def tool_id(generation: Generation, name: str) -> str:
     ids |= {c.capability_id: c.capability_id for c in generation.capabilities}
     require_known("tool", [name], ids)
     return ids[name]
+
+
+def trust_verdicts(folder: Path, generation: Generation | None) -> dict[str, bool]:
+    """Which sources the host has trusted or distrusted, even if the index is damaged."""
+    if generation is not None:
+        return generation.manifest.trust.sources
+    manifest, _ = latest_manifest(FolderStore(folder).remains())
+    return manifest.trust.sources if manifest else {}
 
 
 def source_ids(generation: Generation) -> set[str]:

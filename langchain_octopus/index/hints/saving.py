@@ -9,7 +9,7 @@ from langchain_octopus.index.generation import ModelHint
 
 Save = Callable[[Mapping[str, ModelHint]], None]
 
-# A save rewrites the whole index. Waiting this many times as long keeps it to a tenth of the run.
+# A save has a cost of its own. Waiting this many times as long keeps it to a tenth of the run.
 _PAUSE_PER_SAVE = 9
 
 

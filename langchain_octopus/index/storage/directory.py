@@ -37,7 +37,9 @@ _DATABASE = "chroma.sqlite3"
 
 # Chroma has one exception type for all its faults. These are SQLite's and the system's words.
 _MACHINE_FAULT = re.compile(
-    r"disk is full|disk I/O error|unable to open database|out of memory|os error", re.IGNORECASE
+    r"disk is full|disk I/O error|unable to open database|out of memory|"
+    r"no space left|quota exceeded|file too large|too many open files|cannot allocate",
+    re.IGNORECASE,
 )
 
 

@@ -27,7 +27,7 @@ def salvage(
         loaded: An earlier generation that this process holds, for what no segment has.
         location: Where the index is.
     """
-    manifest, manifest_is_current = _latest(Manifest, [part.get("manifest") for part in remains])
+    manifest, manifest_is_current = latest_manifest(remains)
     hints, hints_are_current = _latest(StoredHints, [part.get("hints") for part in remains])
     if loaded is not None:
         manifest = manifest or loaded.manifest
@@ -49,6 +49,11 @@ def salvage(
         return None, hints
     no_vectors = np.empty((0, len(manifest.model.probe)), dtype=np.float32)
     return Generation((), no_vectors, manifest, stored_hints=hints), hints
+
+
+def latest_manifest(remains: Sequence[Mapping[str, bytes]]) -> tuple[Manifest | None, bool]:
+    """The newest manifest that can be put together, and whether it is the current one."""
+    return _latest(Manifest, [part.get("manifest") for part in remains])
 
 
 def _latest(model: type[M], records: Sequence[bytes | None]) -> tuple[M | None, bool]:

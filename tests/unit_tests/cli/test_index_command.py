@@ -90,7 +90,12 @@ def test_a_damaged_index_is_replaced_only_when_asked(run, ask, write, folder):
     shutil.rmtree(next(folder.glob("octopus-*")))
 
     assert "--rebuild" in run("index", write("shop.json", [TAXI]), code=3).stderr
-    assert ask("index", "shop.json", "--rebuild")["tool_count"] == 1
+    assert "LOST" in run("index", "shop.json", "--rebuild", "--distrust", "a").stderr
+
+    (folder / "octopus.json").write_text("{")
+    assert ask("index", "shop.json", "--rebuild", "--distrust", "b")["tool_count"] == 1
+    trust = OctopusIndex.load(folder).snapshot().generation.manifest.trust
+    assert trust.sources == {"a": False, "b": False}
 
 
 @pytest.mark.parametrize("as_json", [[], ["--json"]])
