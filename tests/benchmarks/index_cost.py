@@ -28,6 +28,7 @@ from tests.benchmarks.faults import disk_use
 from tests.support.databases import ChromaServer, chroma_client
 
 PLACES = ("folder", "memory", "server")
+HEADER = ["Place", "Step", "Seconds", "Over the build", "CPU seconds", "Over the build"]
 EXAMPLES_PER_TOOL = 5
 WARM_UP_UPDATES = 20
 
@@ -191,23 +192,21 @@ def main():
     tools = [json.loads(line) for line in lines[: args.tools]]
     options = {"rounds": args.rounds, "hints": hints_for(tools) if args.hints else None}
     select(OctopusIndex.from_tools(tools[:100], embedding_provider=HashEmbeddings()))  # imports
-    rows, sizes = [], []
     with tempfile.TemporaryDirectory() as scratch:
         for place in args.places:
             with opened(place, scratch) as (path, client, folder):
                 if args.growth:
                     added = growth(tools, path, client, folder, args.growth)
-                    print(f"Growth for each update, {place}: {added / 1000:.1f} KB")
+                    print(f"Growth for each update, {place}: {added / 1000:.1f} KB", flush=True)
                     continue
-                rows += measure(tools, path, client, **options).rows(place)
+                print(
+                    table(HEADER, measure(tools, path, client, **options).rows(place)), flush=True
+                )
                 if path:
-                    sizes.append(f"On disk, {place}: {disk_use(folder) / 1e6:.0f} MB")
+                    print(f"On disk, {place}: {disk_use(folder) / 1e6:.0f} MB", flush=True)
                 if path and not args.skip_from_tools:
                     timed = measure_from_tools(tools, f"{path}-again", client, **options)
-                    rows += timed.rows(place)
-    header = ["Place", "Step", "Seconds", "Over the build", "CPU seconds", "Over the build"]
-    if rows:
-        print(table(header, rows), *sizes, sep="\n")
+                    print(table(HEADER, timed.rows(place)), flush=True)
 
 
 if __name__ == "__main__":
