@@ -79,7 +79,7 @@ def build(
         rules=RULES_VERSION,
     )
     new = Generation(capabilities, np.empty((0, 0), np.float32), manifest)
-    new = embed_hints(new, catalog.hints, encoder, reusable.stored_vectors if reusable else {})
+    new = embed_hints(new, catalog.hints, encoder, reusable)
     new = derive(new, old)
     reusable = ensure_derived(reusable, new) if reusable else None
     advice = language_advice(new)

@@ -95,6 +95,8 @@ def _same_tools(old_tools: Sequence[Capability], tools: Sequence[Capability]) ->
 
 def _with_other_examples(old: Generation, new: Generation) -> set[str]:
     """The ids of the tools whose examples in force differ."""
+    if old.hints is new.hints:
+        return set()
     before = {key: hint.examples for key, hint in old.hints.items()}
     changed = {key for key, hint in new.hints.items() if before.pop(key, ()) != hint.examples}
     return changed.union(key for key, examples in before.items() if examples)

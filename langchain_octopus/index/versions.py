@@ -106,7 +106,7 @@ class Versions:
         base = self.base("update")
         old = base.generation
         assert old is not None  # or base() would have raised
-        new = embed_hints(old, change(old.stored_hints), self._encoder, old.stored_vectors)
+        new = embed_hints(old, change(old.stored_hints), self._encoder, old)
         self._publish(base, derive(new, old))
 
     def _publish(self, base: Base, new: Generation) -> None:

@@ -1,5 +1,6 @@
 """Lay the host's hints over the chat model's, for ranking and for export."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from langchain_octopus.index.generation import ExampleVectors, Generation, Hint, StoredHints
@@ -30,6 +31,22 @@ def with_hints(generation: Generation, stored: StoredHints, vectors: ExampleVect
         example_vectors=example_vectors,
         stored_hints=stored,
         stored_vectors=vectors,
+    )
+
+
+def with_hints_of(generation: Generation, old: Generation) -> Generation:
+    """`generation` holding the hints that `old` holds. Usually the same ones are in force."""
+    stored = old.stored_hints
+    if stored.host or stored.model:
+        came_or_went = _usable_ids(generation) ^ _usable_ids(old)
+        if came_or_went and not came_or_went.isdisjoint(_mentioned(stored)):
+            return with_hints(generation, stored, old.stored_vectors)
+    return replace(
+        generation,
+        hints=old.hints,
+        example_vectors=old.example_vectors,
+        stored_hints=stored,
+        stored_vectors=old.stored_vectors,
     )
 
 
@@ -67,6 +84,15 @@ def _combine(stored: StoredHints, usable: set[str]) -> Entries:
     for key, entry in host_entries(stored).items():
         entries.setdefault(key, {}).update(entry)
     return entries
+
+
+def _mentioned(stored: StoredHints) -> Iterator[str]:
+    """Every id that has a hint or is needed by one."""
+    yield from stored.ids_of_names.values()
+    for hints in (stored.host, stored.model):
+        yield from hints
+        for hint in hints.values():
+            yield from hint.needs or ()
 
 
 def _usable_ids(generation: Generation) -> set[str]:

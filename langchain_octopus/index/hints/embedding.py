@@ -8,33 +8,33 @@ from langchain_octopus._progress import track
 from langchain_octopus.embeddings.base import Vectors, unit
 from langchain_octopus.embeddings.encoder import Encoder
 from langchain_octopus.index.generation import ExampleVectors, Generation, StoredHints
-from langchain_octopus.index.hints.combining import with_hints
+from langchain_octopus.index.hints.combining import with_hints, with_hints_of
 from langchain_octopus.index.hints.names import match_names
 
 _EXAMPLES_PER_BATCH = 256
 
 
 def embed_hints(
-    generation: Generation, hints: StoredHints, encoder: Encoder, reusable: ExampleVectors
+    generation: Generation, hints: StoredHints, encoder: Encoder, old: Generation | None
 ) -> Generation:
-    """`generation` with `hints` in place of any that it had.
+    """`generation` with `hints` in place of any that it had, reusing the vectors of `old`.
 
     Hints that are not in force are embedded too, so that approving a tool needs no model.
     """
     matches = match_names(hints, generation.capabilities)
     hints = hints.model_copy(update={"ids_of_names": matches})
-    dimensions = len(generation.manifest.model.probe)
-    vectors = {}
-    new_lists = []
-    for examples in hints.example_lists():
-        if (rows := reusable.get(examples)) is None:
-            new_lists.append(examples)
-        else:
-            vectors[examples] = rows
-    if new_lists:
-        vectors |= _embed(new_lists, reusable, encoder, dimensions)
     # Examples are among a tool's keywords, so what was derived no longer holds.
-    return replace(with_hints(generation, hints, vectors), derived={})
+    generation = replace(generation, derived={})
+    reusable = old.stored_vectors if old else {}
+    example_lists = hints.example_lists()
+    new_lists = [examples for examples in example_lists if examples not in reusable]
+    if old is not None and not new_lists and hints == old.stored_hints:
+        return with_hints_of(generation, old)
+    vectors = {examples: reusable[examples] for examples in example_lists if examples in reusable}
+    if new_lists:
+        dimensions = len(generation.manifest.model.probe)
+        vectors |= _embed(new_lists, reusable, encoder, dimensions)
+    return with_hints(generation, hints, vectors)
 
 
 def _embed(

@@ -143,6 +143,26 @@ async def test_any_changes_select_as_a_fresh_build(tmp_path):
     assert reader.snapshot().generation.hints
 
 
+async def test_hints_follow_the_tools_that_come_and_go():
+    tools = {name: {"source_id": "mail", "name": name} for name in ("read", "send", "sort", "file")}
+    hints = {
+        "send": {"examples": ["tell Bo"], "needs": ["mail/read"]},
+        "mail/sort": {"needs": ["send"]},
+    }
+    listing = Listing(tools)
+    index = OctopusIndex([listing], embedding_provider=EMBEDDINGS, hints=hints)
+    await index.create()
+
+    for absent in ("file", "read", "file", "sort", "send", None):
+        listing.tools = {name: tool for name, tool in tools.items() if name != absent}
+        await index.update()
+        fresh = OctopusIndex([listing], embedding_provider=EMBEDDINGS, hints=hints)
+        await fresh.create()
+
+        assert index.snapshot().generation.hints == fresh.snapshot().generation.hints
+        assert_same_arrays(index.snapshot().generation, fresh.snapshot().generation)
+
+
 @pytest.fixture(scope="module")
 def snapshot():
     index = OctopusIndex(
