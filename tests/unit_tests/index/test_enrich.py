@@ -136,11 +136,15 @@ async def test_a_large_catalog_has_bounded_prompts_calls_and_writes(from_tools, 
     index = from_tools(numbered(400), tmp_path)
     running = []
     peaks = []
+    all_started = asyncio.Event()
 
     async def reply(keys):
         running.append(keys)
         peaks.append(len(running))
-        await asyncio.sleep(0.02)
+        if len(running) == 3:
+            all_started.set()
+        await asyncio.wait_for(all_started.wait(), 30)
+        await asyncio.sleep(0.02)  # time for a fourth to start, if it could
         running.remove(keys)
         return good_reply(keys)
 
