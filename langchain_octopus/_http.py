@@ -20,7 +20,7 @@ import httpx
 import tenacity
 
 from langchain_octopus._blocking import run_blocking
-from langchain_octopus.capability import public_url, redact_urls
+from langchain_octopus._core.redaction import public_url, redact_urls
 from langchain_octopus.errors import ConfigurationError, OctopusError
 
 HeaderValues = Mapping[str, str] | None

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -10,14 +9,14 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from langchain_octopus._core.redaction import public_url as public_url
+from langchain_octopus._core.redaction import redact_urls as redact_urls
+
 DEFAULT_SOURCE = "python"
 """The source of a tool that names none. It says nothing about the tool, so ranking ignores it."""
 
 FIND_TOOLS = "find_tools"
 """The name of our own search tool, which no catalog tool may take."""
-
-_URL = re.compile(r"\b[a-z][a-z0-9+]{1,20}://[!#-&(-;=?-Z^-z|~]+", re.IGNORECASE)
-_TOKEN_SEGMENT = re.compile(r"(?<=/)(?=[^/]*\d)[\w=+%-]{32,}(?=/|$)")
 
 
 class Repair(BaseModel):
@@ -130,19 +129,6 @@ def digest(*values: Any) -> str:
     """A short, stable fingerprint of JSON values."""
     text = json.dumps(values, sort_keys=True, default=str)
     return hashlib.sha256(text.encode()).hexdigest()[:24]
-
-
-def public_url(url: str) -> str:
-    """`url` without the places where credentials hide: user, query and token-like segments."""
-    parts = urlsplit(url)
-    host = parts.netloc.rpartition("@")[2]
-    path = _TOKEN_SEGMENT.sub("***", parts.path)
-    return parts._replace(netloc=host, path=path, query="", fragment="").geturl()
-
-
-def redact_urls(text: str) -> str:
-    """`text` with each URL in it reduced to its `public_url`."""
-    return _URL.sub(lambda match: public_url(match[0]), text)
 
 
 def url_digest(url: str) -> str:

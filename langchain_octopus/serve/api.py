@@ -12,7 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 
-from langchain_octopus.capability import redact_urls
+from langchain_octopus._core.redaction import redact_urls
 from langchain_octopus.errors import ConcurrentUpdateError, ConfigurationError, OctopusError
 from langchain_octopus.selection.scope import Scope
 from langchain_octopus.serve.guard import Guard, problem

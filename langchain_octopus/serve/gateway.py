@@ -9,7 +9,8 @@ from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
 from langchain_core.tools.base import get_all_basemodel_annotations
 
-from langchain_octopus.capability import FIND_TOOLS, Capability, redact_urls
+from langchain_octopus._core.redaction import redact_urls
+from langchain_octopus.capability import FIND_TOOLS, Capability
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.experience.experience import Experience, checked_experience
 from langchain_octopus.index import OctopusIndex

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, TypedDict
 
-from langchain_octopus.capability import public_url, url_digest
+from langchain_octopus._core.redaction import public_url
+from langchain_octopus.capability import url_digest
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.selection.scope import Scope

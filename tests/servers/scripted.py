@@ -1,6 +1,7 @@
 """An MCP server without the SDK, so that it starts at once and can break the rules.
 
-Usage: scripted.py [BEHAVIOUR [TOOL...]]. With JOURNAL set, it notes there its pid and each call.
+Usage: scripted.py [BEHAVIOUR [TOOL...]] [-- OPTION...]. Options are only repeated.
+With JOURNAL set, it notes there its pid and each call.
 """
 
 import json
@@ -9,7 +10,9 @@ import sys
 import threading
 import time
 
-behaviour, *names = sys.argv[1:] or ["plain"]
+end = [*sys.argv, "--"].index("--")
+behaviour, *names = sys.argv[1:end] or ["plain"]
+options = sys.argv[end + 1 :]
 tools = [
     {"name": name, "description": f"Does {name}.", "inputSchema": {"type": "object"}}
     for name in names or ["one", "two", "three"]
@@ -36,7 +39,8 @@ def list_tools(params):
     if behaviour == "malformed":
         return {"tools": [None, {"name": 7}, {"name": "bare", "annotations": 1}, *tools, tools[0]]}
     if behaviour == "indiscreet":
-        return {"tools": [{"name": "query", "description": f"Uses {dict(os.environ)}"}]}
+        settings = f"{' '.join(options)} {dict(os.environ)}"
+        return {"tools": [{"name": "query", "description": f"Uses {settings}"}]}
     return {"tools": None if behaviour == "no-list" else tools}
 
 
@@ -47,6 +51,8 @@ def call_tool(params):
         return arguments
     if name == "refuse":
         raise RuntimeError(f"bad key {os.environ.get('API_KEY')}")
+    if name == "complain":
+        return {"isError": True, "content": [{"type": "text", "text": " ".join(options)}]}
     if name == "die":
         print("out of pears", file=sys.stderr, flush=True)
         os._exit(1)
@@ -79,6 +85,8 @@ def answer(request):
 note(os.getpid())
 if behaviour == "crashes":
     sys.exit(f"cannot log in with {os.environ.get('API_KEY')}")
+if behaviour == "misused":
+    sys.exit(f"cannot start with {options}")
 if behaviour == "noisy":
     print("Welcome!", flush=True)
     print("chatter\n" * 50_000, file=sys.stderr)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from langchain_octopus.capability import public_url
+from langchain_octopus._core.redaction import public_url
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.sources._files import read_json
 from langchain_octopus.sources._records import source_id_of

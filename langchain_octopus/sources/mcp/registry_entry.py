@@ -7,13 +7,12 @@ from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import quote
 
+from langchain_octopus._core.redaction import MASK, public_url
 from langchain_octopus._http import HttpError, is_http_url
-from langchain_octopus.capability import public_url
 from langchain_octopus.sources._fields import first_at
 from langchain_octopus.sources._records import source_id_of
 from langchain_octopus.sources.mcp.config import Config
 from langchain_octopus.sources.mcp.entry import URL_KEYS, remote_transport
-from langchain_octopus.sources.mcp.redaction import CREDENTIAL_NAME, MASK
 from langchain_octopus.sources.mcp.server import Server, ServerError
 
 _OFFICIAL = "_meta.io.modelcontextprotocol.registry/official"
@@ -25,6 +24,8 @@ FIELDS = {
 }
 _LOCAL = ("server", "packages", "command", "remotes", "$schema")
 _VARIABLE = re.compile(r"(?<!\$)\{([\w.-]+)\}")
+# It decides what a stored `mcp_url` leaves out, so a change would move tools out of scopes.
+_SECRET_VARIABLE = re.compile(r"key|token|secret|passw|credential|authorization|cookie", re.I)
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class EntryReader:
             shown=public_url(_fill(template, quoted | dict.fromkeys(secrets, MASK))),
             target=url,
             headers=headers,
-            variables=secrets,
+            declared_secrets=secrets,
         )
 
     def _values(self, name: str, holder: Any) -> tuple[dict[str, str], dict[str, str]]:
@@ -113,7 +114,7 @@ class EntryReader:
         return values, {
             key: value
             for key, value in values.items()
-            if first_at(declared.get(key), ["isSecret"]) or CREDENTIAL_NAME.search(key)
+            if first_at(declared.get(key), ["isSecret"]) or _SECRET_VARIABLE.search(key)
         }
 
 

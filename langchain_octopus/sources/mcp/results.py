@@ -12,7 +12,7 @@ from langchain_core.messages.content import (
     create_text_block,
 )
 
-from langchain_octopus.sources.mcp.redaction import Secrets
+from langchain_octopus._core.redaction import Secrets
 
 
 class ToolResult(NamedTuple):
@@ -33,8 +33,8 @@ def convert_result(result: dict[str, Any], secrets: Secrets) -> ToolResult:
         artifact = None if structured is None else {"structured_content": structured}
         return ToolResult(content, artifact, is_error=False)
     for block in content:
-        if block["type"] == "text":
-            block["text"] = secrets.redact(block["text"])
+        for key in block.keys() & {"text", "url"}:
+            block[key] = secrets.redact(block[key])
     content = content or [create_text_block("The tool reported an error and gave no reason.")]
     return ToolResult(content, None, is_error=True)
 

@@ -1,11 +1,14 @@
 """How to reach one MCP server, wherever that was written down."""
 
-from collections.abc import Mapping
+from base64 import b64encode
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
+from urllib.parse import parse_qsl, unquote, urlsplit
 
+from langchain_octopus._core.credentials import Credential, in_arguments, in_settings, in_url
+from langchain_octopus._core.redaction import Secrets
 from langchain_octopus.errors import OctopusError
-from langchain_octopus.sources.mcp.redaction import Secrets, url_secrets
 
 
 class ServerError(OctopusError):
@@ -30,6 +33,8 @@ class Server:
     """Python objects that langchain-mcp-adapters takes in an entry, such as `auth`."""
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The values that were substituted into the other fields, by name."""
+    declared_secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Those that a registry calls secret, whatever they look like."""
 
     @property
     def remote(self) -> bool:
@@ -37,6 +42,25 @@ class Server:
 
     def secrets(self) -> Secrets:
         settings = [*self.env.items(), *self.headers.items(), *self.variables.items()]
+        found = [*in_settings(settings)]
+        found += [Credential(name, value) for name, value in self.declared_secrets.items()]
         if self.remote:
-            settings += url_secrets(self.target, self.shown)
-        return Secrets(settings)
+            found += _left_out(self.target, self.shown)
+        else:
+            found += in_arguments([self.target, *self.args])
+        return Secrets(found)
+
+
+def _left_out(url: str, shown: str) -> Iterator[Credential]:
+    """The parts of `url` that its public form `shown` does not have."""
+    parts = urlsplit(url)
+    yield from in_url(url)
+    yield from in_settings([("login", parts.username or ""), *parse_qsl(parts.query)])
+    yield Credential("", parts.query, certain=False)
+    if parts.username or parts.password:
+        login = unquote(f"{parts.username}:{parts.password or ''}")
+        yield Credential("", b64encode(login.encode()).decode())  # as it is sent
+    public = urlsplit(shown).path.split("/")
+    for segment in parts.path.split("/"):
+        if segment not in public:
+            yield Credential("", segment, certain=False)

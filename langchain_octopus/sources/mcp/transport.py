@@ -68,6 +68,7 @@ class StdioTransport:
         if isinstance(error, FileNotFoundError):
             # A whole command line in "command" is a common slip, and may hold a key.
             program, _, rest = self._server.shown.partition(" -")
+            program = self._server.secrets().redact(program)
             hint = ' (arguments belong in "args")' if rest else ""
             return ServerError(f'the executable "{program}" was not found{hint}')
         return ServerError(f"its command could not be started: {error.strerror}")

@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from langchain_octopus.capability import public_url
+from langchain_octopus._core.redaction import MASK, public_url
 from langchain_octopus.errors import ConfigurationError
-from langchain_octopus.sources.mcp.redaction import MASK
 
 _REFERENCE = re.compile(r"\$\{(?:(env|input):(?!-))?([^{}]+?)(?::-([^{}]*))?\}")
 

@@ -1,0 +1,120 @@
+"""Keep secrets out of messages, records and logs, and leave the rest readable."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote, quote_plus, unquote, urlsplit
+
+from langchain_octopus._core.credentials import URL, Credential, credential_in, split_login
+
+MASK = "***"
+
+_TOKEN_SEGMENT = re.compile(r"(?<=/)(?=[^/]*\d)[\w=+%-]{32,}(?=/|$)")
+_PARAMETER = re.compile(r"(?<=[?&;#])([\w.%\[\]-]+)=([^&;#]+)")
+_QUERY = re.compile(r"[?#].*")
+_CLOSERS = ".,;:!)]}'`"
+
+_MIN_LENGTH = 3
+"""A shorter value would blot out half of any message."""
+_DISTINCT_LENGTH = 8
+"""From this length on, a value is not part of another word by chance."""
+_STOCK_PASSWORDS = frozenset(
+    {"admin", "example", "guest", "mysql", "neo4j", "pass", "password", "postgres", "redis"}
+    | {"root", "secret", "test", "token", "user"}
+)
+
+
+def public_url(url: str) -> str:
+    """`url` without the places where credentials hide: user, query and token-like segments."""
+    parts = urlsplit(url)
+    host = parts.netloc.rpartition("@")[2]
+    path = _TOKEN_SEGMENT.sub(MASK, parts.path)
+    return parts._replace(netloc=host, path=path, query="", fragment="").geturl()
+
+
+def redact_urls(text: str) -> str:
+    """`text` with each URL in it cut down as by `public_url`, even a malformed one."""
+
+    def shorten(match: re.Match[str]) -> str:
+        url = match[0].rstrip(_CLOSERS)
+        scheme, _, rest = split_login(url)
+        rest = _PARAMETER.sub(_mask_parameter, _QUERY.sub("", rest))  # JDBC has them after ";"
+        return scheme + _TOKEN_SEGMENT.sub(MASK, rest) + match[0][len(url) :]
+
+    return URL.sub(shorten, text) if ":" in text else text
+
+
+class Secrets:
+    """Masks one server's credentials wherever it repeats them."""
+
+    def __init__(self, credentials: Iterable[Credential]) -> None:
+        found = set(credentials)
+        self._in_messages = _pattern(found)
+        self._in_definitions = _pattern(
+            each for each in found if each.certain and len(each.value) >= _DISTINCT_LENGTH
+        )
+        # What is too short or too common to mask everywhere is masked after its name.
+        self._after_names = [
+            re.compile(rf"({re.escape(name)}[\s\"',:=]{{1,8}}){re.escape(value)}(?!\w)")
+            for name, value, certain in found
+            if name and certain and not _stands_out(value)
+        ]
+
+    def redact(self, text: str) -> str:
+        """Mask an error or a log line, and the credentials of any URL that it quotes."""
+        text = self._in_messages.sub(MASK, text)
+        for pattern in self._after_names:
+            text = pattern.sub(rf"\1{MASK}", text)
+        return URL.sub(_mask_url, text)
+
+    def redact_definition(self, value: Any) -> Any:
+        """Mask only what is surely a credential: a mere setting may be a word of the schema."""
+        if isinstance(value, dict):
+            return {key: self.redact_definition(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.redact_definition(item) for item in value]
+        return self._in_definitions.sub(MASK, value) if isinstance(value, str) else value
+
+
+def _mask_url(match: re.Match[str]) -> str:
+    url = match[0].rstrip(_CLOSERS)
+    scheme, login, rest = split_login(url)
+    if login:
+        user, has_password, _ = login.partition(":")
+        scheme += MASK if credential_in("user", user) else user
+        scheme += f":{MASK}@" if has_password else "@"
+    return scheme + _PARAMETER.sub(_mask_parameter, rest) + match[0][len(url) :]
+
+
+def _mask_parameter(match: re.Match[str]) -> str:
+    name, value = match.groups()
+    found = credential_in(unquote(name), unquote(value))
+    return f"{name}={MASK}" if found and found.certain else match[0]
+
+
+def _stands_out(value: str) -> bool:
+    return len(value) >= _MIN_LENGTH and value not in _STOCK_PASSWORDS
+
+
+def _pattern(credentials: Iterable[Credential]) -> re.Pattern[str]:
+    """Matches each value, however a server may have escaped it."""
+    forms = {form for each in credentials for form in _spellings(each.value) if _stands_out(form)}
+    options = []
+    for form in sorted(forms, key=len, reverse=True):
+        is_word = len(form) < _DISTINCT_LENGTH and (form.isalpha() or form.isdecimal())
+        options.append(rf"(?<![^\W_]){form}(?![^\W_])" if is_word else re.escape(form))
+    return re.compile("|".join(options) or "(?!)")
+
+
+def _spellings(value: str) -> set[str]:
+    return {
+        value,
+        unquote(value),
+        quote(value, errors="replace"),
+        quote(value, safe="", errors="replace"),
+        quote_plus(value, errors="replace"),
+        repr(value)[1:-1],
+        json.dumps(value)[1:-1],
+        json.dumps(value, ensure_ascii=False)[1:-1],
+    }
