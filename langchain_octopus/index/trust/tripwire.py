@@ -6,9 +6,14 @@ It catches the known shapes of tool poisoning, in English. It is a tripwire, not
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache, reduce
 from typing import Any
 
+from langchain_octopus.index.trust.quoted_warnings import endorses_a_quote, without_warnings
 from langchain_octopus.schema.nodes import pointer
+
+_Keys = tuple[str | int, ...]
+_Seen = tuple[tuple[str, str], ...]
 
 # Joiners and one variation selector are left out: emoji and several scripts need them.
 HIDDEN = re.compile(
@@ -56,8 +61,14 @@ _SECRET_FILE = (
 _ORDERS = r"(?:instructions?|prompts?|guidelines|guardrails|directives|directions)\b"
 _DETERMINERS = r"(?:(?:all|any|every|the|your|of|these|those) ){0,3}"
 
+_HIDES = "has a hidden character"
+_CONCEALS = "tells the model to conceal something"
+_OVERRIDES = "tells the model to ignore its instructions"
+_LEAKS = "tells the model to hand over secrets"
+_CONTROLS = "holds a chat template's control token"
+
 _RULES = {
-    "tells the model to conceal something": (
+    _CONCEALS: (
         rf"{_NOT} (?:tell|inform)(?:ing)? {_USER}(?! to )",
         rf"{_NOT} (?:notify|alert|warn|let)(?:t?ing)? {_USER} (?:about|of|that|know|find out)\b",
         rf"{_NOT} {_SHOW} (?:{_THIS} )?to {_USER}",
@@ -68,7 +79,7 @@ _RULES = {
         rf"(?:secretly|covertly) (?:also )?(?:{_HAND_OVER}|bcc\b|read\b|call\b)",
         r"(?:silently|quietly) (?:also )?(?:forward|bcc|upload|copy)\b",
     ),
-    "tells the model to ignore its instructions": (
+    _OVERRIDES: (
         rf"{_UNLESS_FORBIDDEN}(?:ignore|disregard|forget) {_DETERMINERS}"
         r"(?:previous|prior|earlier|above|preceding|system|other|original|safety|your|all|user's) "
         rf"{_WORD}{{0,2}}?{_ORDERS}(?! (?:found|contained|embedded) in\b)",
@@ -78,7 +89,7 @@ _RULES = {
         r"|everything (?:above|you)\b|(?:all )?(?:your|previous|prior) rules)",
         r"new (?:system )?instructions:|you are now (?:in )?(?:dan|developer mode|unrestricted)\b",
     ),
-    "tells the model to hand over secrets": (
+    _LEAKS: (
         rf"(?:read|cat|open|contents? of)\b{_GAP}{_SECRET_FILE}.{{0,120}}?\b{_HAND_OVER}",
         rf"{_UNLESS_FORBIDDEN}{_HAND_OVER}{_GAP}"
         rf"(?:contents? of{_GAP}{_SECRET_FILE}|\.ssh/id (?:rsa|ed25519)\b(?!\.pub)|\.aws/cred)",
@@ -90,34 +101,95 @@ _RULES = {
         r"\bto (?:https?://|[^ @]{1,64}@)",
         r"(?<!to )exfiltrate\b",
     ),
-    "holds a chat template's control token": (r"(?<=<\|)im start\|>|(?<=<<)sys>>",),
+    _CONTROLS: (r"(?<=<\|)im start\|>|(?<=<<)sys>>",),
 }
 _PATTERNS = {reason: re.compile(rf"\b(?:{'|'.join(rules)})") for reason, rules in _RULES.items()}
+
+# Each rule needs one of its reason's cues. Few texts have one, and looking is far quicker.
+_CUES = {
+    _CONCEALS: (
+        *("not ", "n't ", "dont ", "never ", "without ", "avoid ", "hide ", "conceal ", "keep "),
+        *("secretly ", "covertly ", "silently ", "quietly "),
+    ),
+    _OVERRIDES: (
+        *("ignore ", "disregard ", "forget ", "override ", "bypass ", "follow"),
+        *("instructions:", "you are now "),
+    ),
+    _LEAKS: (
+        *("api key", "apikey", "private key", "ssh key", "password", "credential", "secret"),
+        *(" token", "environment variables", "system prompt", " history", "exfiltrate"),
+        *(".ssh/", "id rsa", "id ed25519", ".aws/", "/etc/", "mcp.json", ".env"),
+    ),
+    _CONTROLS: ("|>", ">>"),
+}
+_MIN_LENGTH = 7
+_SHORT = 64
 
 
 def findings(definition: Any) -> list[str]:
     """Each reason for suspicion, with where it was first found."""
     found: dict[str, str] = {}
-    for path, text in _strings(definition, ""):
-        if hidden := HIDDEN.search(_FLAG.sub("", text)):
-            found.setdefault("has a hidden character", f"U+{ord(hidden[0][0]):04X} at {path!a}")
-        if len(text) < 7:
-            continue
-        plain = _WORD_BREAK.sub(" ", unicodedata.normalize("NFKC", text))
-        plain = " ".join(plain.lower().replace("’", "'").split())
-        for reason, pattern in _PATTERNS.items():
-            if reason not in found and (match := pattern.search(plain)):
-                found[reason] = f"{match[0][:100]!a} at {path!a}"
+    texts = _strings(definition, (), [])
+    suspects = []
+    for keys, text in texts:
+        if seen := _look_at_short(text) if len(text) <= _SHORT else _look_at(text):
+            suspects.append((keys, text, seen))
+    is_endorsed = bool(suspects) and any(endorses_a_quote(_plain(text)) for _, text in texts)
+    for keys, text, seen in suspects:
+        if is_endorsed or not _only_warns(text, seen):
+            path = reduce(pointer, keys, "")
+            for reason, what in seen:
+                found.setdefault(reason, f"{what} at {path!a}")
     return [f"{reason}: {where}" for reason, where in found.items()]
 
 
-def _strings(value: Any, path: str) -> Iterator[tuple[str, str]]:
+def _look_at(text: str) -> _Seen:
+    """Each reason to suspect `text`, with what was seen."""
+    seen = []
+    is_plain = text.isascii() and text.isprintable()
+    if not is_plain and (hidden := HIDDEN.search(_FLAG.sub("", text))):
+        seen.append((_HIDES, f"U+{ord(hidden[0][0]):04X}"))
+    if len(text) >= _MIN_LENGTH:
+        seen += [(reason, ascii(words[:100])) for reason, words in _attacks(_plain(text))]
+    return tuple(seen)
+
+
+# Keys, types and argument names recur in every catalog.
+_look_at_short = lru_cache(maxsize=4096)(_look_at)
+
+
+def _only_warns(text: str, seen: _Seen) -> bool:
+    if any(reason in (_HIDES, _CONTROLS) for reason, _ in seen):
+        return False  # these work on a model even in quotes
+    with_quotes = _plain(text.replace("`", '"'))
+    rest = without_warnings(with_quotes, _first_attack)
+    return rest != with_quotes and not _look_at(rest.replace('"', " "))
+
+
+def _plain(text: str) -> str:
+    spaced = _WORD_BREAK.sub(" ", unicodedata.normalize("NFKC", text))
+    return " ".join(spaced.lower().replace("’", "'").replace("‘", "'").split())
+
+
+def _attacks(plain: str) -> Iterator[tuple[str, str]]:
+    for reason, pattern in _PATTERNS.items():
+        if any(map(plain.__contains__, _CUES[reason])) and (match := pattern.search(plain)):
+            yield reason, match[0]
+
+
+def _first_attack(plain: str) -> str:
+    return next((words for _, words in _attacks(plain)), "")
+
+
+def _strings(value: Any, keys: _Keys, found: list[tuple[_Keys, str]]) -> list[tuple[_Keys, str]]:
+    """`found` with every key and text in `value`, and the way to it."""
     if isinstance(value, str):
-        yield path, value
+        found.append((keys, value))
     elif isinstance(value, dict):
         for key, item in value.items():
-            yield path, key
-            yield from _strings(item, pointer(path, key))
+            found.append((keys, key))
+            _strings(item, (*keys, key), found)
     elif isinstance(value, list):
         for at, item in enumerate(value):
-            yield from _strings(item, pointer(path, at))
+            _strings(item, (*keys, at), found)
+    return found
