@@ -4,19 +4,20 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Iterable
-from concurrent.futures import wait
 from datetime import timedelta
 from types import EllipsisType
 from typing import Self
 
 from langgraph.store.base import BaseStore
+from langgraph.store.memory import InMemoryStore
 from pydantic import BaseModel
 
 from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.experience.background import BackgroundThread
 from langchain_octopus.experience.keeper import Keeper
 from langchain_octopus.experience.record import TOLD, Record
 from langchain_octopus.experience.shelf import Shelf, label
-from langchain_octopus.experience.stores import default_store
+from langchain_octopus.experience.stores import SqliteFile
 from langchain_octopus.experience.teaching import Use, model_sketch, records_of, same_model
 from langchain_octopus.experience.usage import Usage
 from langchain_octopus.index import OctopusIndex
@@ -73,11 +74,15 @@ class Experience:
             raise ConfigurationError("Pass a positive half_life=timedelta(...) and max_records=.")
         index.snapshot(refresh=False)  # a mistyped path fails here, before any file is made
         self.index = index
-        store, self._connection = default_store(index.folder) if store is None else (store, None)
+        if store is None:
+            store = InMemoryStore() if index.folder is None else SqliteFile(index.folder)
+        # SQLite forbids carrying a connection across a fork.
+        self._disconnect = store.disconnect if isinstance(store, SqliteFile) else lambda: None
         self._half_life = half_life.total_seconds()
         self._max_records = max_records
         self._keep_text = keep_text
-        self._keeper = Keeper(store, self._half_life)
+        self._thread = BackgroundThread(before_fork=self._disconnect)
+        self._keeper = Keeper(store, self._half_life, self._thread)
 
     def record(
         self,
@@ -90,6 +95,9 @@ class Experience:
         """Say that these tools served `request`, or did not. It outweighs what is inferred.
 
         It returns once the record is stored. If the store fails, that is logged, not raised.
+
+        Raises:
+            StorageError: After `close`.
         """
         if not isinstance(request, str) or isinstance(capability_ids, str):
             raise ConfigurationError(
@@ -101,19 +109,18 @@ class Experience:
             logger.warning("Not recorded: the index has no tool %r.", ids[known.index(None)])
         ids = [capability.capability_id for capability in known if capability]
         use, name = Use(request, ids, TOLD if success else -TOLD), _label(tenant)
-        if stored_soon := self._keeper.later(lambda: self._learn(use, name)):
-            wait([stored_soon])
+        self._thread.attempt(lambda: self._learn(use, name))
 
     def linked(self, capability_id: str, *, tenant: str | None = None) -> dict[str, float]:
         """The tools that are used together with this one, each with a strength from 0 to 1."""
         snapshot, name = self.index.snapshot(), _label(tenant)
         self.index.get_tool(capability_id)  # raises if there is none
-        return self._keeper.run(lambda: self._keeper.rebuild(name, snapshot).linked(capability_id))
+        return self._thread.run(lambda: self._keeper.rebuild(name, snapshot).linked(capability_id))
 
     def stats(self, *, tenant: Tenants = ...) -> ExperienceStats:
         """Count the records of one tenant, or of all."""
         snapshot = self.index.snapshot()
-        shelves = self._keeper.run(lambda: [list(shelf) for shelf in self._shelves(tenant)])
+        shelves = self._thread.run(lambda: [list(shelf) for shelf in self._shelves(tenant)])
         records = [record for shelf in shelves for record in shelf]
         return ExperienceStats(
             records=len(records),
@@ -149,7 +156,7 @@ class Experience:
             shelf.rewrite({r: {"companions": _without(r, capability_id)} for r in named})
             return shelf.remove(r for r in old if capability_id in (None, r.capability_id))
 
-        return self._keeper.run(lambda: sum(map(erase, self._shelves(tenant))))
+        return self._thread.run(lambda: sum(map(erase, self._shelves(tenant))))
 
     def prune(self) -> int:
         """Merge duplicates and erase faded and dormant records. Says how many fewer there are."""
@@ -163,17 +170,16 @@ class Experience:
             self._trim(shelf, self._max_records)
             return before - len(shelf)
 
-        return self._keeper.run(lambda: sum(map(tidy, self._shelves(...))))
+        return self._thread.run(lambda: sum(map(tidy, self._shelves(...))))
 
     def flush(self) -> None:
         """Wait until what turns have recorded in the background is stored."""
-        self._keeper.run(lambda: None)
+        self._thread.run(lambda: None)
 
     def close(self) -> None:
         """Flush, and release the default store. Exiting the process does the same."""
-        self._keeper.close()
-        if self._connection is not None:
-            self._connection.close()
+        self._thread.close()
+        self._disconnect()
 
     def __enter__(self) -> Self:
         return self
@@ -183,7 +189,7 @@ class Experience:
 
     def observe(self, use: Use, tenant: str | None) -> None:
         """For selectors: record in the background what a turn has shown."""
-        self._keeper.later(lambda: self._learn(use, label(tenant)))
+        self._thread.later(lambda: self._learn(use, label(tenant)))
 
     def usage(
         self, snapshot: Snapshot, tenant: str | None, *, refresh: bool = True

@@ -1,27 +1,19 @@
-"""Does all of experience's work on one thread, so that no turn waits for a store."""
+"""The records of the tenants seen lately, kept ready for ranking."""
 
-import logging
-import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
-from typing import TypeVar
 
 from langgraph.store.base import BaseStore
 
-from langchain_octopus.errors import OctopusError, StorageError
+from langchain_octopus._core.forking import watch_forks
+from langchain_octopus.experience.background import BackgroundThread
 from langchain_octopus.experience.shelf import ROOT, Shelf
 from langchain_octopus.experience.teaching import model_sketch, same_model
 from langchain_octopus.experience.usage import Usage
 from langchain_octopus.index.snapshot import Snapshot
 
-T = TypeVar("T")
-
-logger = logging.getLogger(__name__)
-
-_MAX_WAITING = 1000
 _MAX_TENANTS_IN_MEMORY = 256
 _FIRST_LOAD_SECONDS = 2.0
 _REFRESH_SECONDS = 0.05
@@ -37,47 +29,14 @@ class _Tenant:
 
 
 class Keeper:
-    """The shelves of the tenants seen lately, and the thread that tends them."""
+    """The shelves of the tenants seen lately, which only `thread` touches."""
 
-    def __init__(self, store: BaseStore, half_life: float) -> None:
+    def __init__(self, store: BaseStore, half_life: float, thread: BackgroundThread) -> None:
         self._store = store
         self._half_life = half_life
-        self._thread = ThreadPoolExecutor(1, "octopus-experience")
-        self._tenants: OrderedDict[str, _Tenant] = OrderedDict()
-        self._waiting: set[Future[None]] = set()
-        self._loading: dict[str, Future[None]] = {}
-        self._lock = threading.Lock()
-        self._last_problem = ""
-
-    def run(self, work: Callable[[], T]) -> T:
-        """Do `work` after whatever is waiting, and give its result."""
-        try:
-            return self._thread.submit(work).result()
-        except OctopusError:
-            raise
-        except Exception as error:
-            raise StorageError(_problem(error)) from error
-
-    def later(self, work: Callable[[], object]) -> Future[None] | None:
-        """Do `work` in the background. A failure is logged, and so is a backlog that drops it."""
-
-        def guarded() -> None:
-            try:
-                work()
-                self._last_problem = ""
-            except Exception as error:
-                self._warn(_problem(error))
-
-        with self._lock:
-            self._waiting = {future for future in self._waiting if not future.done()}
-            if len(self._waiting) >= _MAX_WAITING:
-                self._warn("The experience store is too slow; new records are being dropped.")
-                return None
-            try:
-                self._waiting.add(future := self._thread.submit(guarded))
-            except RuntimeError:  # closed, or the interpreter is exiting
-                return None
-        return future
+        self._thread = thread
+        self._start_empty()
+        watch_forks(self)
 
     def usage(self, tenant: str, snapshot: Snapshot) -> Usage | None:
         """The tenant's usage, as fresh as a short wait allows."""
@@ -85,10 +44,10 @@ class Keeper:
         # What this process itself has recorded or forgotten is worth the longer wait.
         known = held and held.built_from == held.shelf.changes
         known = known and self.usage_in_hand(tenant, snapshot) is not None
-        busy = any(not future.done() for future in list(self._waiting))
+        busy = self._thread.busy
         loading = self._loading.get(tenant)
         if (loading is None or loading.done()) and (
-            loading := self.later(lambda: self.rebuild(tenant, snapshot))
+            loading := self._thread.later(lambda: self.rebuild(tenant, snapshot))
         ):
             self._loading[tenant] = loading
             loading.add_done_callback(lambda _: self._loading.pop(tenant, None))
@@ -97,9 +56,6 @@ class Keeper:
         if held := self._tenants.get(tenant):
             held.in_demand = True
         return self.usage_in_hand(tenant, snapshot)
-
-    def close(self) -> None:
-        self._thread.shutdown()
 
     # What follows runs on the thread.
 
@@ -143,16 +99,9 @@ class Keeper:
         usage = held.usage if held else None
         return usage if usage and usage.snapshot is snapshot else None
 
-    def _warn(self, problem: str) -> None:
-        if problem != self._last_problem:
-            logger.warning("%s Turns go on without it.", problem)
-        self._last_problem = problem
+    def after_fork(self) -> None:
+        self._start_empty()
 
-
-def _problem(error: Exception) -> str:
-    if isinstance(error, OctopusError):
-        return str(error)
-    # Only the type: a database's message may quote its connection string.
-    return (
-        f"The experience store failed with {type(error).__name__}. Check that it is up and set up."
-    )
+    def _start_empty(self) -> None:
+        self._tenants: OrderedDict[str, _Tenant] = OrderedDict()
+        self._loading: dict[str, Future[None]] = {}

@@ -4,12 +4,14 @@ import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from langgraph.store.base import BaseStore, GetOp, Item, PutOp
 
 from langchain_octopus.capability import digest
+from langchain_octopus.errors import StorageError
 from langchain_octopus.experience.record import Record
 from langchain_octopus.experience.teaching import same_model
 
@@ -40,6 +42,7 @@ class Shelf:
         self._by_tool: dict[str, dict[str, Record]] = {}
         self._seen: dict[str, Any] | None = None
         self._read_at = 0.0
+        self._ttl_minutes = (store.ttl_config or {}).get("default_ttl")
 
     def __iter__(self) -> Iterator[Record]:
         return (record for records in self._by_tool.values() for record in records.values())
@@ -50,6 +53,7 @@ class Shelf:
     def refresh(self) -> None:
         """Catch up with other workers. Two stamps say whether they have written, or removed."""
         started = time.time()
+        self._expire(started)
         # By key: a search by namespace makes SQLite scan every record.
         stamps = self._get(self._stamps, ["written", "removed"])
         if stamps == self._seen:
@@ -58,9 +62,11 @@ class Shelf:
         since = (
             None if whole else {"written": {"$gt": _instant(self._read_at - _CLOCK_SKEW_SECONDS)}}
         )
-        items = self._store.search(self._records, filter=since, limit=_EVERYTHING)
+        items = self._store.search(
+            self._records, filter=since, limit=_EVERYTHING, refresh_ttl=False
+        )
         new = [
-            Record.from_json(item.key, item.value)
+            _record(item)
             for item in items
             if whole or item.key not in self._by_tool.get(item.value.get("capability_id", ""), ())
         ]
@@ -71,6 +77,7 @@ class Shelf:
             self._drop_ancestors(new)
         self._place(new)
         self._seen, self._read_at = stamps, started
+        self._expire(started)
 
     def add(self, records: Iterable[Record]) -> None:
         """Store `records`, each merged with any near-duplicate."""
@@ -114,8 +121,19 @@ class Shelf:
             self.changes += 1
         return len(gone)
 
+    def _expire(self, now: float) -> None:
+        """A store's sweep tells nobody, may come late, and misses what was stored without a TTL."""
+        if self._ttl_minutes is None:
+            return
+        expired = [record for record in self if record.at + 60 * self._ttl_minutes < now]
+        # No stamp: every worker drops them by its own clock.
+        self._send([PutOp(self._records, record.key, None) for record in expired])
+        for record in expired:
+            del self._by_tool[record.capability_id][record.key]
+        self.changes += bool(expired)
+
     def _get(self, namespace: tuple[str, ...], keys: Iterable[str]) -> dict[str, Any]:
-        items = self._store.batch([GetOp(namespace, key) for key in keys])
+        items = self._store.batch([GetOp(namespace, key, refresh_ttl=False) for key in keys])
         return {item.key: item.value for item in items if isinstance(item, Item)}
 
     def _drop_ancestors(self, new: list[Record]) -> None:
@@ -151,12 +169,26 @@ class Shelf:
         written = {"written": _instant(time.time())}
         # In this order, so that a crash leaves a duplicate rather than a hole. `index=False` keeps
         # a store that embeds its values from sending ours to its model.
-        puts = [PutOp(self._records, r.key, r.to_json() | written, index=False) for r in records]
+        put = partial(PutOp, index=False, ttl=self._ttl_minutes)  # `batch` applies no default TTL
+        puts = [put(self._records, r.key, r.to_json() | written) for r in records]
         deletes = [PutOp(self._records, key, None) for key in removed]
-        mark = [PutOp(self._stamps, stamp, {"id": uuid.uuid4().hex}, index=False)]
+        mark = [put(self._stamps, stamp, {"id": uuid.uuid4().hex})]
         for operations in (puts, deletes, mark):
-            for start in range(0, len(operations), _WRITES_AT_ONCE):
-                self._store.batch(operations[start : start + _WRITES_AT_ONCE])
+            self._send(operations)
+
+    def _send(self, operations: list[PutOp]) -> None:
+        for start in range(0, len(operations), _WRITES_AT_ONCE):
+            self._store.batch(operations[start : start + _WRITES_AT_ONCE])
+
+
+def _record(item: Item) -> Record:
+    try:
+        return Record.from_json(item.key, item.value)
+    except (KeyError, TypeError, ValueError) as error:
+        raise StorageError(
+            f"The record of experience {item.key!r} in the namespace {item.namespace} is damaged. "
+            "Delete it from the store; the others are whole."
+        ) from error
 
 
 def _instant(seconds: float) -> str:

@@ -5,12 +5,13 @@ from pathlib import Path
 import pytest
 from langchain_core.embeddings import Embeddings
 from langgraph.store.memory import InMemoryStore
+from langgraph.store.sqlite import SqliteStore
 
-from langchain_octopus import Experience, OctopusIndex
-from langchain_octopus.errors import FormatVersionError
+from langchain_octopus import Experience, Octopus, OctopusIndex
+from langchain_octopus.errors import FormatVersionError, StorageError
 from tests.support.chat import call
 from tests.support.studio import studio_tools
-from tests.unit_tests.experience.conftest import CLAY, DOOR, PARAPHRASE, SLANG, TAXI, select
+from tests.unit_tests.experience.conftest import CLAY, DOOR, PARAPHRASE, SLANG, TAXI, select, stored
 
 FIXTURE = Path(__file__).parents[2] / "fixtures" / "experience_v1.json"
 FOR_EVER = timedelta(days=1_000_000)
@@ -89,3 +90,77 @@ def test_only_records_with_text_outlive_a_change_of_model(index, embeddings, sto
         assert experience.stats().dormant == 1
         assert experience.prune() == (0 if keep_text else 1)
         assert (CLAY in select(experience, SLANG).tools) == keep_text
+
+
+def test_a_closed_experience_refuses_records_and_lets_turns_go_on(index, store, caplog):
+    experience = Experience(index, store)
+    experience.close()
+
+    for use in lambda: experience.record(SLANG, [CLAY]), experience.stats, experience.flush:
+        with pytest.raises(StorageError, match="closed"):
+            use()
+    assert TAXI in Octopus(index, experience=experience).retrieve_result("Book a taxi").tool_ids
+    assert "closed" in caplog.text
+    experience.close()
+
+
+def test_records_expire_with_the_stores_default_ttl(index, days):
+    ttl = {"default_ttl": 2 * 24 * 60, "refresh_on_read": True}
+    with SqliteStore.from_conn_string(":memory:", ttl=ttl) as store:
+        store.setup()
+        with Experience(index, store) as experience:
+            experience.record(SLANG, [CLAY])
+            minutes = store.conn.execute("SELECT ttl_minutes FROM store WHERE expires_at NOT NULL")
+            assert minutes.fetchall() == [(ttl["default_ttl"],)] * 2  # the record and its stamp
+
+            days(1.5)
+            experience.record("Open sesame", [DOOR])
+            assert CLAY in select(experience, PARAPHRASE).tools
+            days(1)
+            assert CLAY not in select(experience, PARAPHRASE).tools
+            assert experience.stats().tools == {DOOR: 1}
+            assert [record.capability_id for record in stored(store)] == [DOOR]
+
+
+@pytest.mark.parametrize("damage", ["header", "pages", "cut short", "value"])
+def test_a_damaged_file_is_called_so_and_left_as_it_is(index_of, tmp_path, damage):
+    index = index_of(studio_tools()[-20:], index_path=tmp_path)
+    with Experience(index) as experience:
+        experience.record(SLANG, [CLAY])
+    path = tmp_path / "experience.sqlite"
+    whole = path.read_bytes()
+    damaged = {
+        "header": b"x" * 100 + whole[100:],
+        "pages": whole[:8192].ljust(len(whole), b"x"),
+        "cut short": whole[:9000],
+        "value": whole.replace(b'"version"', b'"version '),
+    }[damage]
+    path.write_bytes(damaged)
+
+    def use():
+        with Experience(index) as experience:
+            experience.record(SLANG, [DOOR])
+            experience.prune()
+
+    with pytest.raises(StorageError, match=r"experience\.sqlite.*is damaged") as caught:
+        use()
+    assert "writable" not in str(caught.value)
+    assert path.read_bytes() == damaged
+
+    path.write_bytes(whole)
+    with Experience(index) as experience:
+        assert experience.stats().tools == {CLAY: 1}
+
+
+def test_a_file_that_cannot_be_opened_is_not_called_damaged(index_of, tmp_path):
+    index = index_of(studio_tools()[-2:], index_path=tmp_path)
+    (tmp_path / "experience.sqlite").mkdir()
+
+    with pytest.raises(StorageError, match=r"unable to open.*writable"):
+        Experience(index)
+
+
+def test_a_damaged_record_in_any_store_is_named(index):
+    damaged = pytest.raises(StorageError, match=r"record of experience '\w+'.*is damaged")
+    with Experience(index, fixture_store(vector=None)) as experience, damaged:
+        experience.stats()

@@ -1,0 +1,141 @@
+"""The one thread on which experience works, so that no turn waits for a store."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import TypeVar
+from weakref import WeakSet
+
+from langchain_octopus._core.forking import watch_forks
+from langchain_octopus.errors import OctopusError, StorageError
+
+T = TypeVar("T")
+
+logger = logging.getLogger(__name__)
+
+_MAX_WAITING = 1000
+_FORK_WAIT_SECONDS = 5
+_CLOSED = "This Experience is closed, so it cannot be used. Close it last, or make a new one."
+
+
+class BackgroundThread:
+    """Does work in order. `before_fork` is called between two jobs, when the process forks."""
+
+    def __init__(self, before_fork: Callable[[], None]) -> None:
+        self._before_fork = before_fork
+        self._closed = False
+        self._last_problem = ""
+        self._start()
+        watch_forks(self)
+        _instances.add(self)
+
+    @property
+    def busy(self) -> bool:
+        return any(not future.done() for future in list(self._waiting))
+
+    def run(self, work: Callable[[], T]) -> T:
+        """Do `work` after whatever is waiting, and give its result."""
+        try:
+            return self._submit(work).result()
+        except OctopusError:
+            raise
+        except Exception as error:
+            raise StorageError(_problem(error)) from error
+
+    def attempt(self, work: Callable[[], object]) -> None:
+        """As `run`, but a failure of `work` is only logged."""
+        self._submit(lambda: self._logging_failure(work)).result()
+
+    def later(self, work: Callable[[], object]) -> Future[None] | None:
+        """As `attempt`, without waiting. If it is closed or far behind, the work is dropped."""
+        with self._lock:
+            self._waiting = [future for future in self._waiting if not future.done()]
+            if len(self._waiting) >= _MAX_WAITING:
+                self._warn("The experience store is too slow; new records are being dropped.")
+                return None
+            try:
+                future = self._submit(lambda: self._logging_failure(work))
+            except StorageError as error:
+                self._warn(str(error))
+                return None
+            self._waiting.append(future)
+        return future
+
+    def close(self) -> None:
+        self._closed = True
+        self._executor.shutdown()
+
+    def pause(self) -> None:
+        """Finish what waits and start no more, or a child would inherit the store in mid-write."""
+        wait(list(self._waiting), _FORK_WAIT_SECONDS)
+        if self._working.acquire(timeout=_FORK_WAIT_SECONDS):
+            self._paused_by = threading.get_ident()
+            self._before_fork()
+
+    def resume(self) -> None:
+        if self._paused_by == threading.get_ident():
+            self._paused_by = None
+            self._working.release()
+
+    def after_fork(self) -> None:
+        self._start()
+
+    def _start(self) -> None:
+        self._executor = ThreadPoolExecutor(1, "octopus-experience")
+        self._waiting: list[Future[None]] = []
+        self._lock = threading.Lock()
+        self._working = threading.Lock()
+        self._paused_by: int | None = None
+
+    def _submit(self, work: Callable[[], T]) -> Future[T]:
+        def job() -> T:
+            with self._working:
+                return work()
+
+        if self._closed:
+            raise StorageError(_CLOSED)
+        try:
+            return self._executor.submit(job)
+        except RuntimeError:  # closed just now, or by the interpreter as it exits
+            raise StorageError(_CLOSED) from None
+
+    def _logging_failure(self, work: Callable[[], object]) -> None:
+        try:
+            work()
+            self._last_problem = ""
+        except Exception as error:
+            self._warn(_problem(error))
+
+    def _warn(self, problem: str) -> None:
+        if problem != self._last_problem:
+            logger.warning("%s Turns go on without it.", problem)
+        self._last_problem = problem
+
+
+def _problem(error: Exception) -> str:
+    if isinstance(error, OctopusError):
+        return str(error)
+    # Only the type: a database's message may quote its connection string.
+    return (
+        f"The experience store failed with {type(error).__name__}. Check that it is up and set up."
+    )
+
+
+_instances: WeakSet[BackgroundThread] = WeakSet()
+
+
+def _pause_all() -> None:
+    for instance in list(_instances):
+        instance.pause()
+
+
+def _resume_all() -> None:
+    for instance in list(_instances):
+        instance.resume()
+
+
+# Later hooks run first, so ours waits before those of logging and the executors take their locks.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_pause_all, after_in_parent=_resume_all)
