@@ -20,6 +20,7 @@ import httpx
 import tenacity
 
 from langchain_octopus._blocking import run_blocking
+from langchain_octopus._core.forking import watch_forks
 from langchain_octopus._core.redaction import public_url, redact_urls
 from langchain_octopus.errors import ConfigurationError, OctopusError
 
@@ -28,6 +29,7 @@ RequestHeaders = HeaderValues | Callable[[], HeaderValues | Awaitable[HeaderValu
 """HTTP headers, or a sync or async function without arguments that gives them."""
 
 _MAX_REDIRECTS = 5
+_SERVER_ERROR = 500
 _DEFAULT_HEADERS = {"accept": "application/json", "accept-encoding": "gzip"}
 _HINTS = {401: "Check the credentials", 403: "Check the credentials", 404: "Check the URL"}
 _backoff = tenacity.wait_random_exponential(0.25, max=8)
@@ -42,7 +44,9 @@ class HttpError(OctopusError):
         self.status = status
 
 
-class _TransientError(HttpError):
+class TransientError(HttpError):
+    """The same request may well succeed later."""
+
     retry_after = 0.0
 
 
@@ -54,6 +58,8 @@ class Limits:
     retries: int = 3
     max_wait: float = 60.0
     max_bytes: int = 64 * 2**20
+    lasting: re.Pattern[str] | None = None
+    """A 500 whose body matches this would only happen again, so it is not retried."""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.timeout, int | float) and self.timeout > 0 and self.retries >= 0):
@@ -67,6 +73,7 @@ class Reply:
     url: httpx.URL
     value: Any
     next_link: str | None
+    headers: Mapping[str, str]
 
 
 class Endpoint:
@@ -85,8 +92,8 @@ class Endpoint:
         if bearer:
             self._login = {"authorization": f"Bearer {bearer.strip()}"}
         self._headers = headers
-        self._lock = threading.Lock()
-        self._client: httpx.Client | None = None
+        self._start_unconnected()
+        watch_forks(self)  # or two processes would read one socket
         self._aclients: dict[object, tuple[httpx.AsyncClient, AsyncGenerator[None]]] = {}
 
     def request(self, url: httpx.URL, limits: Limits, body: object = None) -> Reply:
@@ -104,6 +111,13 @@ class Endpoint:
             client, self._client = self._client, None
         if client is not None:
             client.close()
+
+    def after_fork(self) -> None:
+        self._start_unconnected()
+
+    def _start_unconnected(self) -> None:
+        self._lock = threading.Lock()
+        self._client: httpx.Client | None = None
 
     def _attempt(self, url: httpx.URL, limits: Limits, body: object) -> Reply:
         with _asking_callback():
@@ -204,7 +218,8 @@ class _Exchange:
                 raise HttpError(f"it redirects more than {_MAX_REDIRECTS} times")
             self._url = follow(self._url, response.headers["location"])
             return False
-        if not response.is_success:
+        must_read = self._limits.lasting and response.status_code == _SERVER_ERROR
+        if not (response.is_success or must_read):
             raise _refusal(response, self._limits)
         # Stacked or stronger compression could fill memory from one chunk, before it is counted.
         if response.headers.get("content-encoding", "").lower() not in ("", "identity", "gzip"):
@@ -218,9 +233,14 @@ class _Exchange:
         self._content += chunk
 
     def reply(self, response: httpx.Response) -> Reply:
+        if not response.is_success:
+            error, lasting = _refusal(response, self._limits), self._limits.lasting
+            if lasting and lasting.search(self._content[:4096].decode(errors="replace")):
+                raise HttpError(str(error), error.status)
+            raise error
         with suppress(ValueError, RecursionError):
             link = response.links.get("next", {}).get("url")
-            return Reply(self._url, json.loads(self._content), link)
+            return Reply(self._url, json.loads(self._content), link, response.headers)
         raise HttpError("its answer is not JSON. Check the URL")
 
     def _time_left(self) -> float:
@@ -263,7 +283,7 @@ def _refusal(response: httpx.Response, limits: Limits) -> HttpError:
     cause = f"HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip()
     if status != httpx.codes.TOO_MANY_REQUESTS and not response.is_server_error:
         return HttpError(f"{cause}. {_HINTS[status]}" if status in _HINTS else cause, status)
-    error = _TransientError(cause, status)
+    error = TransientError(cause, status)
     error.retry_after = _seconds(response.headers.get("retry-after", ""))
     if error.retry_after > limits.max_wait:
         wait = f"{error.retry_after:.0f} s, over the limit of {limits.max_wait:g} s"
@@ -283,11 +303,11 @@ def _seconds(retry_after: str) -> float:
 def _retry_policy(limits: Limits) -> dict[str, Any]:
     def wait(state: tenacity.RetryCallState) -> float:
         error = state.outcome.exception() if state.outcome else None
-        asked = error.retry_after if isinstance(error, _TransientError) else 0.0
+        asked = error.retry_after if isinstance(error, TransientError) else 0.0
         return max(asked, min(_backoff(state), limits.max_wait))
 
     return {
-        "retry": tenacity.retry_if_exception_type(_TransientError),
+        "retry": tenacity.retry_if_exception_type(TransientError),
         "stop": tenacity.stop_after_attempt(limits.retries + 1),
         "wait": wait,
         "reraise": True,
@@ -312,10 +332,10 @@ def _sending(limits: Limits) -> Iterator[None]:
     try:
         yield
     except httpx.TimeoutException:
-        raise _TransientError(f"timed out after {limits.timeout:g} s") from None
+        raise TransientError(f"timed out after {limits.timeout:g} s") from None
     except httpx.TransportError as error:
         cause = f"the connection failed ({type(error).__name__}). Check that the service is up"
-        raise _TransientError(cause) from None
+        raise TransientError(cause) from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise HttpError(f"its answer cannot be read ({type(error).__name__})") from None
     finally:

@@ -1,14 +1,24 @@
 """Embeddings from a service that speaks Ollama's or OpenAI's format."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from langchain_octopus._http import Endpoint, HttpError, Limits, Reply, RequestHeaders
+from langchain_octopus._http import (
+    Endpoint,
+    HttpError,
+    Limits,
+    Reply,
+    RequestHeaders,
+    TransientError,
+)
 from langchain_octopus.embeddings.base import ArrayEmbeddings, Vectors
 from langchain_octopus.embeddings.encoder import vector_problem
+from langchain_octopus.embeddings.refusals import BAD_INPUT, TOO_LONG, embed_around_refusals
 from langchain_octopus.errors import ConfigurationError, EmbeddingError
 
 # OpenAI takes 2,048 inputs and 300,000 tokens a request, and 8,192 tokens an input. No token is
@@ -17,7 +27,8 @@ _MAX_BATCH_SIZE = 2048
 _MAX_BATCH_BYTES = 300_000
 _MAX_TEXT_BYTES = 8000
 _MAX_ANSWER_BYTES = 256 * 2**20
-_BAD_INPUT = (400, 404, 413, 422)
+_NOT_FOUND = 404
+_SERVER_ERROR = 500
 
 
 class HttpEmbeddingProvider(ArrayEmbeddings):
@@ -60,8 +71,11 @@ class HttpEmbeddingProvider(ArrayEmbeddings):
         self.model = model
         self._endpoint = Endpoint(url, headers, bearer=api_key)
         self._batch_size = batch_size
-        self._limits = Limits(timeout, retries, max_bytes=_MAX_ANSWER_BYTES)
-        self._query_limits = Limits(min(timeout, query_timeout), min(retries, 1), max_wait=1)
+        limits = partial(Limits, lasting=TOO_LONG)
+        self._limits = {
+            False: limits(timeout, retries, max_bytes=_MAX_ANSWER_BYTES),
+            True: limits(min(timeout, query_timeout), min(retries, 1), max_wait=1),
+        }
         self._prompts = {True: query_prompt, False: document_prompt}
         self._dimensions: int | None = None
 
@@ -69,22 +83,13 @@ class HttpEmbeddingProvider(ArrayEmbeddings):
         return f"{type(self).__name__}(url={self._endpoint.shown!r}, model={self.model!r})"
 
     def encode(self, texts: Sequence[str], *, queries: bool) -> Vectors:
-        endpoint, limits = self._endpoint, self._query_limits if queries else self._limits
-        parts = []
-        for body in self._bodies(texts, queries):
-            with self._reporting_failure():
-                parts.append(self._vectors(body, endpoint.request(endpoint.url, limits, body)))
-        return np.vstack(parts)
+        with self._reporting_failure():
+            return np.vstack([self._embed(batch, queries) for batch in self._batches(texts)])
 
     async def aencode(self, texts: Sequence[str], *, queries: bool) -> Vectors:
         """`encode` for an event loop."""
-        endpoint, limits = self._endpoint, self._query_limits if queries else self._limits
-        parts = []
-        for body in self._bodies(texts, queries):
-            with self._reporting_failure():
-                reply = await endpoint.arequest(endpoint.url, limits, body)
-            parts.append(self._vectors(body, reply))
-        return np.vstack(parts)
+        with self._reporting_failure():
+            return np.vstack([await self._aembed(batch, queries) for batch in self._batches(texts)])
 
     async def aembed_documents(self, texts: list[str]) -> list[list[float]]:
         return list((await self.aencode(texts, queries=False)).tolist()) if texts else []
@@ -96,18 +101,42 @@ class HttpEmbeddingProvider(ArrayEmbeddings):
         """Close the kept connections. A later request connects again."""
         self._endpoint.close()
 
-    def _bodies(self, texts: Sequence[str], queries: bool) -> Iterator[dict[str, Any]]:
+    def _embed(self, batch: Sequence[str], queries: bool) -> Vectors:
+        def request(texts: Sequence[str]) -> Vectors:
+            body, limits = self._body(texts, queries), self._limits[queries]
+            return self._vectors(body, self._endpoint.request(self._endpoint.url, limits, body))
+
+        is_refusal = partial(_is_refusal, queries=queries)
+        return np.array(embed_around_refusals(request, batch, is_refusal, queries=queries))
+
+    async def _aembed(self, batch: Sequence[str], queries: bool) -> Vectors:
+        body, limits = self._body(batch, queries), self._limits[queries]
+        try:
+            reply = await self._endpoint.arequest(self._endpoint.url, limits, body)
+        except HttpError as error:
+            if not _is_refusal(error, queries):
+                raise
+            return await asyncio.to_thread(self._embed, batch, queries)
+        return self._vectors(body, reply)
+
+    def _batches(self, texts: Sequence[str]) -> Iterator[list[str]]:
         batch: list[str] = []
         size = 0
+        prompt_size = max(len(_bytes(prompt)) for prompt in self._prompts.values())
         for text in texts:
-            data = (self._prompts[queries] + text).encode(errors="replace")[:_MAX_TEXT_BYTES]
-            data = data if data.strip() else b"."  # Services refuse an empty input.
-            if len(batch) == self._batch_size or size + len(data) > _MAX_BATCH_BYTES:
-                yield {"model": self.model, "input": batch}
-                batch, size = [], 0
+            data = _bytes(text)
+            size += prompt_size + len(data)
+            if len(batch) == self._batch_size or size > _MAX_BATCH_BYTES:
+                yield batch
+                batch, size = [], prompt_size + len(data)
             batch.append(data.decode(errors="ignore"))
-            size += len(data)
-        yield {"model": self.model, "input": batch}
+        yield batch
+
+    def _body(self, texts: Sequence[str], queries: bool) -> dict[str, Any]:
+        cut = (_bytes(self._prompts[queries] + text) for text in texts)
+        # Services refuse an empty input.
+        inputs = [data.decode(errors="ignore") if data.strip() else "." for data in cut]
+        return {"model": self.model, "input": inputs}
 
     def _vectors(self, body: dict[str, Any], reply: Reply) -> Vectors:
         if (rows := _rows(reply.value)) is None:
@@ -131,8 +160,22 @@ class HttpEmbeddingProvider(ArrayEmbeddings):
         try:
             yield
         except HttpError as error:
-            hint = ". Check the model's name, and batch_size" if error.status in _BAD_INPUT else ""
+            # Even one short text was refused, so the texts are not the cause.
+            hint = ". Check the model's name" if error.status in (*BAD_INPUT, _NOT_FOUND) else ""
             raise EmbeddingError(f"{self!r} failed: {error}{hint}.") from None
+
+
+def _is_refusal(error: Exception, queries: bool) -> bool:
+    """Whether the texts may be the cause. A user is not kept waiting to find out about a 500."""
+    if not isinstance(error, HttpError):
+        return False
+    if error.status == _SERVER_ERROR:
+        return not (queries and isinstance(error, TransientError))
+    return error.status in BAD_INPUT
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="replace")[:_MAX_TEXT_BYTES]
 
 
 def _rows(answer: Any) -> Any:
