@@ -7,6 +7,7 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 
 from langchain_octopus.embeddings.base import ArrayEmbeddings, Vectors, unit
+from langchain_octopus.embeddings.refusals import embed_around_refusals, is_clients_refusal
 from langchain_octopus.errors import ConfigurationError, EmbeddingError, OctopusError
 
 
@@ -56,7 +57,8 @@ class Encoder:
             return self.provider.encode(texts, queries=queries)
         if queries:
             return [self.provider.embed_query(text) for text in texts]
-        return self.provider.embed_documents(list(texts))
+        embed = self.provider.embed_documents
+        return embed_around_refusals(lambda some: embed(list(some)), texts, is_clients_refusal)
 
 
 def vector_problem(vectors: Vectors, count: int, dimensions: int | None) -> str:
