@@ -1,5 +1,6 @@
 """The default model: all-MiniLM-L6-v2, quantised to int8, on onnxruntime."""
 
+import ctypes
 import json
 import logging
 import os
@@ -11,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from langchain_octopus._core.forking import watch_forks
 from langchain_octopus.embeddings.base import ArrayEmbeddings, Vectors, unit
 from langchain_octopus.errors import EmbeddingError
 
@@ -56,6 +58,12 @@ class DefaultEmbeddings(ArrayEmbeddings):
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._loaded: tuple[Any, Any] | None = None
+        watch_forks(self)
+
+    def after_fork(self) -> None:
+        self._lock = threading.Lock()
+        # Never freed: the session would join threads that this process lacks, and hang or crash.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._loaded))
 
     def encode(self, texts: Sequence[str], *, queries: bool) -> Vectors:
         session, tokenizer = self._load()
