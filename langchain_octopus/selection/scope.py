@@ -1,15 +1,18 @@
 """What one request may use."""
 
+import copy
 import logging
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from langchain_octopus.capability import Capability, digest, url_digest
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.selection.patterns import Excluded, Included
 
 logger = logging.getLogger(__name__)
+
+MAX_MCP_URLS = 10_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -20,7 +23,7 @@ class Scope:
     in `exclude`.
 
     Args:
-        mcp_urls: Only tools of these servers. A tool without a URL is out.
+        mcp_urls: Only tools of these servers, at most 10,000. A tool without a URL is out.
         sources: Only tools with these source ids.
         read_only: Only tools whose annotations say `readOnlyHint: true`.
         tenant: Whose experience is read and written. It limits no tool.
@@ -31,7 +34,8 @@ class Scope:
             whatever else allows it.
 
     Raises:
-        ConfigurationError: If a list is not one of strings, or a URL is malformed.
+        ConfigurationError: If a list is not one of strings, a URL is malformed, or there are
+            too many.
 
     Example:
         ```python
@@ -59,6 +63,7 @@ class Scope:
             object.__setattr__(self, field, frozenset(items))
         if not isinstance(self.tenant, str | None):
             raise ConfigurationError("Scope(tenant=) takes a string, such as str(customer_id).")
+        check_url_count("Scope(mcp_urls=)", self.mcp_urls or ())
         try:
             self._url_digests  # noqa: B018  (fail here, not in the middle of a conversation)
         except ValueError:
@@ -80,6 +85,14 @@ class Scope:
         """Whether it allows every tool."""
         unlimited = self.mcp_urls is None and self.sources is None and self.tools is None
         return unlimited and not self.read_only and not self.exclude
+
+    def without_tenant(self) -> "Scope":
+        """The key for caching what it allows, which all tenants with these limits share."""
+        if self.tenant is None or type(self) is not Scope:  # a subclass may go by the tenant
+            return self
+        shared = copy.copy(self)  # not `replace`, which would check every list again
+        object.__setattr__(shared, "tenant", None)
+        return shared
 
     @cached_property
     def fingerprint(self) -> str:
@@ -108,7 +121,7 @@ class Scope:
 
     @cached_property
     def _url_digests(self) -> frozenset[str] | None:
-        return None if self.mcp_urls is None else frozenset(map(url_digest, self.mcp_urls))
+        return None if self.mcp_urls is None else _digests(frozenset(self.mcp_urls))
 
     @cached_property
     def _included(self) -> Included:
@@ -119,6 +132,15 @@ class Scope:
         return Excluded(self.exclude or ())
 
 
+def check_url_count(name: str, urls: Collection[str]) -> None:
+    """Each URL is parsed and hashed, so a request may bring only so many."""
+    if len(urls) > MAX_MCP_URLS:
+        raise ConfigurationError(
+            f"{name} takes at most {MAX_MCP_URLS:,} URLs, not {len(urls):,}. Pass only those that "
+            "the index has, or name the servers in Scope(sources=)."
+        )
+
+
 def warn_of_source_names(scope: Scope, capabilities: Sequence[Capability]) -> None:
     """Warn of a pattern that is a source's id, and so matches none of that source's tools."""
     patterns = {*(scope.tools or ()), *(scope.exclude or ())}
@@ -127,6 +149,12 @@ def warn_of_source_names(scope: Scope, capabilities: Sequence[Capability]) -> No
             logger.warning(
                 "The pattern %r matches no tool. For that source, write %r.", source, f"{source}/*"
             )
+
+
+@lru_cache(maxsize=32)
+def _digests(urls: frozenset[str]) -> frozenset[str]:
+    """Cached, since a host makes the same scope again for each request."""
+    return frozenset(map(url_digest, urls))
 
 
 def _sorted(limit: Collection[str] | None) -> list[str] | None:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
+from langchain_octopus._core.forking import watch_forks
+
 Lock = TypeVar("Lock")
 
 
@@ -13,9 +15,16 @@ class Locks(Generic[Lock]):
 
     def __init__(self, make: Callable[[], Lock]) -> None:
         self._make = make
-        self._guard = threading.Lock()
-        self._locks: WeakValueDictionary[Hashable, Lock] = WeakValueDictionary()
+        self._start_empty()
+        watch_forks(self)
 
     def of(self, key: Hashable) -> Lock:
         with self._guard:
             return self._locks.setdefault(key, self._make())
+
+    def after_fork(self) -> None:
+        self._start_empty()
+
+    def _start_empty(self) -> None:
+        self._guard = threading.Lock()
+        self._locks: WeakValueDictionary[Hashable, Lock] = WeakValueDictionary()

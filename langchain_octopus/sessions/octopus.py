@@ -108,11 +108,16 @@ class Octopus:
         self, query: str, session_id: str = DEFAULT_SESSION, **options: Unpack[TurnOptions]
     ) -> RetrievalResult:
         """`retrieve_result` in a worker thread."""
-        request, cancelled = Request.checked(query, session_id, options), threading.Event()
+        checked_id(session_id)
+        cancelled = threading.Event()
+
+        def turn() -> _Outcome:  # checking thousands of URLs is too slow for the loop as well
+            return self._turn(Request.checked(query, session_id, options), cancelled)
+
         # Wait here, or one busy conversation would fill the loop's threads and stall the others.
         async with self._waiting.of((asyncio.get_running_loop(), session_id)):
             try:
-                return (await asyncio.to_thread(self._turn, request, cancelled)).result
+                return (await asyncio.to_thread(turn)).result
             finally:
                 cancelled.set()
 

@@ -8,7 +8,7 @@ from langchain_octopus._core.redaction import public_url
 from langchain_octopus.capability import url_digest
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.index.snapshot import Snapshot
-from langchain_octopus.selection.scope import Scope
+from langchain_octopus.selection.scope import Scope, check_url_count
 from langchain_octopus.selection.turn_input import TurnInput
 
 MAX_SESSION_ID = 512
@@ -79,6 +79,7 @@ def _narrowed(scope: Scope | None, urls: Collection[str] | None) -> Scope:
     if urls is None:
         return scope
     urls = _strings("allowed_mcp_urls", urls)
+    check_url_count("allowed_mcp_urls", urls)
     narrowed = replace(scope, mcp_urls=urls)  # refuses a malformed URL
     if scope.mcp_urls is None:
         return narrowed

@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from langchain_octopus._core.forking import watch_forks
 from langchain_octopus.capability import CapabilityDiscoveryResult
 from langchain_octopus.errors import ConfigurationError, MissingExtraError
 from langchain_octopus.sources.mcp.headers import Headers, awith_headers, with_headers
@@ -39,8 +40,8 @@ class McpClient:
         self._timeout = timeout
         self._call_timeout = call_timeout
         self._headers = headers
-        self._worker: Worker | None = None
-        self._lock = threading.Lock()
+        self._start_unconnected()
+        watch_forks(self)
 
     async def discover(
         self, servers: Collection[Server], failed: Mapping[str, str]
@@ -88,6 +89,13 @@ class McpClient:
             worker, self._worker = self._worker, None
         if worker is not None:
             worker.close()
+
+    def after_fork(self) -> None:
+        self._start_unconnected()
+
+    def _start_unconnected(self) -> None:
+        self._worker: Worker | None = None
+        self._lock = threading.Lock()
 
     async def _arun(
         self, server: Server, job: Callable[["Pool", Server], Coroutine[Any, Any, T]]
