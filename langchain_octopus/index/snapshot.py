@@ -32,6 +32,8 @@ class Filter(Hashable, Protocol):
 
     def allows(self, capability: Capability) -> bool: ...
 
+    def without_tenant(self) -> "Filter": ...
+
 
 class Snapshot:
     """Immutable, so a turn that holds one never sees half of an update."""
@@ -73,8 +75,8 @@ class Snapshot:
         )
         """What each tool is used with, according to its hint."""
         self.tokens = cache(self._tokens)
-        self.rows_allowed = lru_cache(maxsize=128)(self._rows_allowed)
-        self.source_sizes = lru_cache(maxsize=128)(self._source_sizes)
+        self._cached_rows = lru_cache(maxsize=128)(self._rows_allowed)
+        self._cached_sizes = lru_cache(maxsize=128)(self._source_sizes)
 
     @cached_property
     def identities(self) -> Identities:
@@ -82,6 +84,12 @@ class Snapshot:
 
     def _tokens(self, capability_id: str, compact: bool) -> int:
         return render(self.by_id[capability_id], "compact" if compact else "full").tokens
+
+    def rows_allowed(self, scope: Filter) -> Rows:
+        return self._cached_rows(scope.without_tenant())
+
+    def source_sizes(self, scope: Filter) -> Counter[str]:
+        return self._cached_sizes(scope.without_tenant())
 
     def _rows_allowed(self, scope: Filter) -> Rows:
         return np.flatnonzero([scope.allows(capability) for capability in self.capabilities])
