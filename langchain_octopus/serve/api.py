@@ -18,6 +18,7 @@ from langchain_octopus.selection.scope import Scope
 from langchain_octopus.serve.guard import Guard, problem
 from langchain_octopus.serve.loader import Loader
 from langchain_octopus.serve.models import Conversation, Problem, Status, TurnRequest, TurnResponse
+from langchain_octopus.serve.store_probe import StoreProbe
 from langchain_octopus.sessions import Octopus
 from langchain_octopus.sessions.octopus import DEFAULT_SESSION
 
@@ -31,6 +32,7 @@ _SESSION = "/sessions/{session_id:path}"  # an id may hold a slash
 
 def build_app(octopus: Octopus, token: str | None) -> FastAPI:
     loader = Loader(octopus)
+    store = StoreProbe(octopus.session_store)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -58,8 +60,10 @@ def build_app(octopus: Octopus, token: str | None) -> FastAPI:
 
     @app.get("/ready", responses=_problems(503))
     async def ready() -> Status:
-        """Whether the index is loaded."""
+        """Whether the index is loaded, and the session store answers."""
         await _require_index(loader, wait=0)
+        if cause := await store.problem():
+            raise HTTPException(503, cause, {"Retry-After": "1"})
         return Status(status="ready")
 
     # `Guard` checks the token. This only tells the documentation about it.
@@ -68,7 +72,7 @@ def build_app(octopus: Octopus, token: str | None) -> FastAPI:
         _routes(octopus, loader),
         prefix="/v1",
         dependencies=[*bearer, Depends(_refuse_query_string)],
-        responses=_problems(401 if token else 403, 409, 413, 422, 503),
+        responses=_problems(400, 401 if token else 403, 409, 413, 422, 503),
     )
     return app
 

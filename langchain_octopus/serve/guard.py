@@ -1,5 +1,6 @@
 """What a request must pass before either server reads it."""
 
+import asyncio
 import hashlib
 import hmac
 from collections.abc import Collection
@@ -11,10 +12,13 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from langchain_octopus.serve.address import is_loopback
+from langchain_octopus.serve.bodies import body_problem
+
+_PARSED_AT_ONCE = 2**14
 
 
 class Guard:
-    """Checks the token, or without one that the request is local, and bounds the body.
+    """Checks the token, or without one that the request is local, and then the body.
 
     Args:
         app: The server.
@@ -43,6 +47,12 @@ class Guard:
         if body is None:
             cause = f"The body is over the limit of {self._max_body:,} bytes."
             return await problem(413, cause)(scope, receive, send)
+        if len(body) > _PARSED_AT_ONCE:
+            flaw = await asyncio.to_thread(body_problem, body)
+        else:
+            flaw = body_problem(body)
+        if flaw:
+            return await problem(400, flaw)(scope, receive, send)
         unread = [{"type": "http.request", "body": body}]
 
         async def replay() -> Message:

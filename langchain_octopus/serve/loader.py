@@ -3,6 +3,7 @@
 import logging
 import threading
 
+from langchain_octopus._core.forking import watch_forks
 from langchain_octopus.errors import OctopusError
 from langchain_octopus.sessions import Octopus
 
@@ -17,10 +18,9 @@ class Loader:
     def __init__(self, octopus: Octopus) -> None:
         self.problem: str | None = "The index is loading."
         """Why requests cannot be served. Anyone may read it, so it names no path or address."""
-        self.tried = threading.Event()
         self._octopus = octopus
-        self._stopped = threading.Event()
-        self._running = threading.Lock()
+        self._start_idle()
+        watch_forks(self)
 
     def start(self) -> None:
         """Begin, unless it is under way or done."""
@@ -30,6 +30,16 @@ class Loader:
 
     def stop(self) -> None:
         self._stopped.set()
+
+    def after_fork(self) -> None:
+        self._start_idle()
+
+    def _start_idle(self) -> None:
+        self.tried = threading.Event()
+        if not self.problem:
+            self.tried.set()
+        self._stopped = threading.Event()
+        self._running = threading.Lock()
 
     def _load(self) -> None:
         logged = None

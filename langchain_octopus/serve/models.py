@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from langchain_octopus.capability import Capability
+from langchain_octopus.selection.scope import MAX_MCP_URLS
 from langchain_octopus.sessions.request import MAX_SESSION_ID
 
 # Each pattern is tried on every tool, so a request may bring only so many.
@@ -24,7 +25,7 @@ class TurnRequest(_Body):
     """The user's message."""
     session_id: str | None = Field(None, max_length=MAX_SESSION_ID, examples=["c1"])
     """The conversation. Without it the request stands alone, and nothing is kept."""
-    allowed_mcp_urls: list[str] | None = Field(None, examples=[None])
+    allowed_mcp_urls: list[str] | None = Field(None, max_length=MAX_MCP_URLS, examples=[None])
     """Only tools of these servers, for this request. An empty list allows nothing."""
     allowed_tools: list[_Pattern] | None = Field(None, max_length=MAX_PATTERNS, examples=[None])
     """Only tools whose id or name matches a pattern such as `git/*`, for this request."""

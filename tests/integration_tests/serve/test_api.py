@@ -1,14 +1,16 @@
+import threading
 from contextlib import ExitStack
 
 import httpx
 import pytest
 from fastapi import FastAPI
 
-from langchain_octopus import InMemorySessionStore, Octopus, OctopusIndex
+from langchain_octopus import InMemorySessionStore, Octopus, OctopusIndex, RedisSessionStore
 from langchain_octopus.errors import StorageError
 from langchain_octopus.serve import create_app
 from langchain_octopus.serve.api import MAX_BODY
 from tests.servers import wait_until
+from tests.support.redis import PASSWORD, redis_server
 from tests.support.studio import studio_tools
 
 TAXI, KILN = "Book a taxi to the station", "Reserve the kiln for Friday"
@@ -84,6 +86,7 @@ def test_bad_input_gets_its_cause_and_no_echo(connect):
         (ask(client, allowed_mcp_url=[url]), "Unknown field 'allowed_mcp_url'"),
         (ask(client, allowed_mcp_urls=url), "'allowed_mcp_urls': Input should be a valid list"),
         (ask(client, allowed_mcp_urls=["http://[hunter2"]), "malformed URL"),
+        (ask(client, allowed_mcp_urls=[f"http://h/{n}" for n in range(45_000)]), "at most 10000"),
         (ask(client, None), "'query'"),
         (ask(client, session_id=""), "blank"),
         (client.get("/v1/sessions/" + "a" * 600), "over 512"),
@@ -97,6 +100,16 @@ def test_bad_input_gets_its_cause_and_no_echo(connect):
         assert "hunter2" not in response.text
     assert post(b"[" * 100_000).is_client_error
     assert post(b'{"query": "a taxi \\ud800"}').status_code < 500
+
+
+def test_deep_json_is_refused(connect):
+    client, headers = connect(), {"content-type": "application/json"}
+
+    for depth in 200, 900, 100_000:
+        body = b'{"query": "a", "called": ' + b"[" * depth + b"]" * depth + b"}"
+        response = client.post("/v1/capabilities", content=body, headers=headers)
+        assert (response.status_code, "128 levels" in response.text) == (400, True)
+    assert ask(client, '"[{' * 1000).is_success
 
 
 def test_bodies_are_bounded_even_when_chunked(connect):
@@ -154,11 +167,52 @@ def test_a_failing_store_is_logged_and_not_quoted(connect, index, caplog):
         def get(self, session_id):
             raise StorageError("db.internal is down")
 
-    response = ask(connect(Octopus(index, session_store=Down())), session_id="a")
+    response = ask(connect(Octopus(index, session_store=Down()), ready=False), session_id="a")
 
     assert response.status_code == 503
     assert "db.internal" not in response.text
     assert "db.internal" in caplog.text
+
+
+def test_it_is_not_ready_while_redis_is_down(connect, index, tmp_path, caplog):
+    with redis_server(tmp_path) as url:
+        store = RedisSessionStore(url)
+        client = connect(Octopus(index, session_store=store))
+    response = client.get("/ready")
+    store.close()
+
+    assert (response.status_code, client.get("/health").status_code) == (503, 200)
+    assert "session store" in response.text
+    assert "Redis failed" in caplog.text
+    assert PASSWORD not in response.text + caplog.text
+
+
+def test_readiness_follows_a_hosts_own_store(connect, index, caplog, monkeypatch):
+    class Own:
+        def get(self, session_id):
+            reads.append(session_id)
+            answering.wait()
+            if broken:
+                raise OSError("cannot reach db://ann:hunter2@db")
+
+        update = delete = get
+
+    reads, broken, answering = [], False, threading.Event()
+    answering.set()
+    client = connect(Octopus(index, session_store=Own()))
+
+    broken = True
+    assert "OSError" in client.get("/ready").text
+    assert "hunter2" not in caplog.text
+
+    broken, reads[:] = False, []
+    answering.clear()
+    with monkeypatch.context() as patch:
+        patch.setattr("langchain_octopus.serve.store_probe._WAIT_SECONDS", 0.05)
+        assert [client.get("/ready").status_code for _ in range(3)] == [503] * 3
+    assert len(reads) == 1
+    answering.set()
+    assert client.get("/ready").is_success
 
 
 def test_openapi_describes_the_answers(index):

@@ -156,3 +156,23 @@ async def test_stdio_survives_a_tool_that_prints(tmp_path):
         result = await asyncio.wait_for(run(session, "greet", name="Ada"), 60)
 
     assert result.content[0].text == "Hello, Ada"
+
+
+def test_json_that_no_parser_takes_is_the_clients_error(start, backed):
+    url = start(http_app(Gateway(backed, None, None), None)) + "/mcp"
+    headers = {"content-type": "application/json", "accept": "application/json"}
+
+    def status(value, encoding="utf-8"):
+        params = f'{{"name": "call_tool", "arguments": {{"name": "x", "arguments": {value}}}}}'
+        body = f'{{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {params}}}'
+        return client.post(url, content=body.encode(encoding), headers=headers).status_code
+
+    def nested(depth):
+        return '{"a": ' * depth + "1" + "}" * depth
+
+    with httpx.Client(trust_env=False) as client:
+        assert status(nested(120)) == 200
+        assert {status(nested(depth)) for depth in (130, 300, 980, 100_000)} == {400}
+        assert {status("[" * depth) for depth in (3, 950, 100_000)} == {400}
+        assert status(nested(5000), "utf-16") == status('"é"', "latin-1") == 400
+        assert status("9" * 5000) == 400
