@@ -1,22 +1,46 @@
 """Read a whole list from an endpoint that gives it in pages."""
 
-from dataclasses import dataclass
-from typing import Any
+import logging
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import httpx
 
 from langchain_octopus._http import Endpoint, HttpError, Limits, Reply, follow
-from langchain_octopus.capability import digest
+from langchain_octopus.capability import CapabilityDiscoveryResult, digest
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.sources._fields import find_list, first_at
+from langchain_octopus.sources.page_signs import sign_of_more
 
-_SECTIONS = ("", "metadata.", "meta.", "pagination.", "meta.pagination.", "pageInfo.", "result.")
+logger = logging.getLogger(__name__)
+
+_SECTIONS = (
+    *("", "metadata.", "meta.", "pagination.", "meta.pagination.", "pageInfo.", "result."),
+    *("paging.", "response_metadata."),
+)
 _CURSORS = ("nextCursor", "next_cursor", "endCursor")
-_LINKS = ("next", "next_url", "nextUrl", "links.next", "next_page", "nextPage")
+_TOKENS = {
+    "nextPageToken": "pageToken",
+    "next_page_token": "page_token",
+    "nextToken": "nextToken",
+    "NextToken": "NextToken",
+    "next_token": "next_token",
+    "continuationToken": "continuationToken",
+    "continuation_token": "continuation_token",
+    "nextOffset": "offset",
+    "next_offset": "offset",
+    "next.after": "after",
+}
+"""Other names of a cursor, each with the parameter that usually takes it back."""
+_LINKS = (
+    *("next", "next_url", "nextUrl", "links.next", "next_page", "nextPage"),
+    *("nextLink", "@odata.nextLink", "next_page_url", "_links.next.href"),
+)
 _MORE = ("has_more", "hasMore", "has_next", "hasNext", "hasNextPage")
 _TOTALS = ("total", "total_count", "totalCount", "total_items", "totalItems")
 _PAGE_COUNTS = ("total_pages", "totalPages", "pages", "last_page")
 _PAGE_NUMBERS = ("page", "current_page", "currentPage")
+_BAD_PARAMETER = (400, 422)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +51,8 @@ class Paging:
     """The dotted path of the list."""
     next_cursor: str | None = None
     """The dotted path of the next page's cursor."""
-    cursor_param: str = "cursor"
+    cursor_param: str | None = None
+    """The parameter that takes it back: `cursor`, unless the answer's own key suggests another."""
     page_param: str = "page"
     limit_param: str = "limit"
     limit: int | None = None
@@ -35,6 +60,7 @@ class Paging:
     first_page: int | None = None
     """Set it to count pages from this number until one is empty, when answers give no sign."""
     max_pages: int = 1000
+    """With 1, nothing unknown in the answer is taken for a sign of more."""
     max_items: int = 100_000
 
     def __post_init__(self) -> None:
@@ -42,21 +68,44 @@ class Paging:
             raise ConfigurationError("Paging's limit, max_pages and max_items must be at least 1.")
 
 
-async def read_pages(
-    endpoint: Endpoint, url: httpx.URL, paging: Paging, limits: Limits
-) -> list[Any]:
-    """Every item. A part of the list would look like removals, so that raises `HttpError`."""
+class Pages(NamedTuple):
+    """The items of a list."""
+
+    items: list[Any]
+    doubt: str | None
+    """Why they may be only its start."""
+
+    def qualify(
+        self, result: CapabilityDiscoveryResult, source_id: str
+    ) -> CapabilityDiscoveryResult:
+        """`result`, which was made from the items, but removing nothing if there may be more."""
+        if self.doubt is None:
+            return result
+        cause = (
+            f"{self.doubt}, so its list may go on, and no tool was removed. Say how it pages, as "
+            'in paging=Paging(next_cursor="a.path", cursor_param="name"), or that it does not, '
+            "with Paging(max_pages=1)"
+        )
+        logger.warning("Source %r: %s.", source_id, cause)
+        failed = {**result.failed_sources, source_id: cause}
+        return replace(result, failed_sources=failed, authoritative=False)
+
+
+async def read_pages(endpoint: Endpoint, url: httpx.URL, paging: Paging, limits: Limits) -> Pages:
+    """Every item. A part of the list would look like removals, so that raises or is in doubt."""
     walk = _Walk(url, paging)
     following: httpx.URL | None = walk.start
     while following is not None:
         try:
             reply = await endpoint.arequest(following, limits)
         except HttpError as error:
+            if walk.guess and error.status in _BAD_PARAMETER:
+                return Pages(walk.items, f"it refuses {walk.guess}")
             if not walk.pages:
                 raise
             raise HttpError(f"page {len(walk.pages) + 1}: {error}") from None
         following = walk.after(reply)
-    return walk.items
+    return Pages(walk.items, walk.doubt)
 
 
 class _Walk:
@@ -70,6 +119,9 @@ class _Walk:
         )
         self.items: list[Any] = []
         self.pages: list[str] = []
+        self.doubt: str | None = None
+        self.guess: str | None = None
+        """The parameter in the next page's URL, if we guessed its name."""
         self._paging = paging
         self._visited = {self.start}
         self._numbered = True
@@ -84,7 +136,11 @@ class _Walk:
         self.pages.append(page)
         self.items += [] if repeated else items
 
-        url = None if more is False else self._pointed_at(reply)
+        if repeated and self.guess:
+            self.doubt = f"it ignores {self.guess}"
+            return None
+        self.guess = None
+        url = None if more is False else self._pointed_at(reply) or self._guessed(reply, items)
         if url is not None:
             self._numbered = False
         elif (promised := self._more_promised(reply.value)) and (
@@ -94,6 +150,10 @@ class _Walk:
         elif promised or (promised is None and not repeated and self._may_go_on(reply, items)):
             url = self._next_number(reply)
 
+        if not repeated:  # an earlier doubt stands if asking for page 2 gave page 1
+            self.doubt = self._doubt(reply)
+        if self.guess and not items and url in self._visited:
+            return None  # some services end a list by giving the same token back
         if url in self._visited:
             raise HttpError("its list never ends: a page cursor or link repeats")
         if len(self.items) > paging.max_items or (url and len(self.pages) >= paging.max_pages):
@@ -105,16 +165,35 @@ class _Walk:
 
     def _pointed_at(self, reply: Reply) -> httpx.URL | None:
         paging, body = self._paging, reply.value
-        path = paging.next_cursor
+        path, cursor_param = paging.next_cursor, paging.cursor_param or "cursor"
         if (cursor := first_at(body, [path]) if path else _signal(body, _CURSORS)) is not None:
-            return self.start.copy_set_param(paging.cursor_param, str(cursor))
+            return self.start.copy_set_param(cursor_param, str(cursor))
         link = reply.next_link or _signal(body, _LINKS)
         if isinstance(link, str) and (reply.next_link or link.startswith(("http", "/", "?"))):
             return follow(reply.url, link)
-        if link and not isinstance(link, bool):
-            name = paging.page_param if str(link).isdecimal() else paging.cursor_param
+        if link and not isinstance(link, bool | dict):
+            name = paging.page_param if str(link).isdecimal() else cursor_param
             return self.start.copy_set_param(name, str(link))
         return None
+
+    def _guessed(self, reply: Reply, items: list[Any]) -> httpx.URL | None:
+        for key, usual in _TOKENS.items():
+            token = _signal(reply.value, (key,))
+            is_past_the_end = usual == "offset" and (token == -1 or not items)
+            if token and type(token) in (str, int) and not is_past_the_end:
+                name = self._paging.cursor_param or usual
+                self.guess = f'its "{key}" in the parameter "{name}"'
+                return self.start.copy_set_param(name, token)
+        return None
+
+    def _doubt(self, reply: Reply) -> str | None:
+        """Why the first page may not be the only one."""
+        if len(self.pages) > 1 or self._paging.max_pages == 1:
+            return None
+        if self._more_promised(reply.value) is False:
+            return None
+        sign = sign_of_more(reply.value, reply.headers, len(self.items))
+        return sign and f"its answer has {sign[:60]!a}"
 
     def _more_promised(self, body: Any) -> bool | None:
         if isinstance(more := _signal(body, _MORE), bool):

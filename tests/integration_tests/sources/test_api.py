@@ -11,6 +11,14 @@ A, B, C = ({"name": name, "description": f"Does {name}."} for name in "abc")
     ("first", "paging", "query"),
     [
         ({"tools": [A, B], "nextCursor": "x y"}, None, {"cursor": "x y"}),
+        ({"tools": [A, B], "nextPageToken": "x"}, None, {"pageToken": "x"}),
+        ({"tools": [A, B], "nextPageToken": "x"}, Paging(cursor_param="at"), {"at": "x"}),
+        ({"tools": [A, B], "meta": {"next_page_token": "x"}}, None, {"page_token": "x"}),
+        ({"tools": [A, B], "NextToken": "x"}, None, {"NextToken": "x"}),
+        ({"tools": [A, B], "next_offset": 2}, None, {"offset": "2"}),
+        ({"tools": [A, B], "paging": {"next": {"after": "x"}}}, None, {"after": "x"}),
+        ({"tools": [A, B], "response_metadata": {"next_cursor": "x"}}, None, {"cursor": "x"}),
+        ({"tools": [A, B], "@odata.nextLink": "?skip=2"}, None, {"skip": "2"}),
         ({"data": [A, B], "has_more": True}, None, {"page": "2"}),
         ({"items": [A, B], "total": 3, "page": 0}, None, {"page": "1"}),
         ({"items": [A, B], "pagination": {"totalPages": 2}}, None, {"page": "2"}),
@@ -59,6 +67,52 @@ async def test_only_a_whole_list_removes(serve, index_of, answers, cause):
     assert (report.tool_count, cause in report.failed_sources["s"]) == (2, True)
     service.answers[:] = [[A]]
     assert (await index.update()).removed == ["s/b"]
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        [{"tools": [C], "scroll_id": "x"}],
+        [{"tools": [C], "page": {"resumeFrom": 1}}],
+        [{"tools": [C], "weiter": "eyJwIjoyfQ"}],
+        [{"tools": [C], "LastEvaluatedKey": {"id": {"S": "c"}}}],
+        [{"tools": [C], "isLast": False}],
+        [{"tools": [C], "totalResults": 3}],
+        [{"tools": [C], "per_page": 1}],
+        [{"tools": [C], "links": [{"rel": "next", "href": "?p=2"}]}],
+        [Raw(200, {"X-Next-Page": "2"}, [C])],
+        [{"tools": [C], "page": 1, "bookmark": "x"}],
+        [{"tools": [C], "nextPageToken": "ignored"}],
+        [{"tools": [C], "nextPageToken": "refused"}, Raw(400)],
+    ],
+)
+async def test_a_list_that_may_go_on_adds_but_removes_nothing(serve, index_of, answers, caplog):
+    service = serve([A, B])
+    index = index_of(ApiCapabilitySource(service.url, source_id="s"))
+    await index.create()
+    service.answers[:] = answers
+    report = await index.update()
+    assert (report.added, report.removed) == (["s/c"], [])
+    assert "may go on" in report.failed_sources["s"]
+    assert "Paging(next_cursor=" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("answers", "paging"),
+    [
+        ([{"tools": [A], "nextPageToken": "", "next": None, "count": 1, "isLast": True}], None),
+        ([{"tools": [A], "version": "2.1", "etag": "a1b2c3d4", "requestId": "9f8e7d6c"}], None),
+        ([{"tools": [A], "owner": "studio", "offset": 0, "limit": 50, "total_time_ms": 9}], None),
+        ([{"jsonrpc": "2.0", "id": 1, "result": {"tools": [A]}}], None),
+        ([{"tools": [A], "cursor": "x", "has_more": False}], None),
+        ([{"tools": [A], "next_offset": 1}, {"tools": [], "next_offset": 2}], None),
+        ([{"tools": [A], "nextToken": "x"}, {"tools": [], "nextToken": "x"}], None),
+        ([{"tools": [A], "token": "x"}], Paging(max_pages=1)),
+    ],
+)
+async def test_a_whole_list_is_not_doubted(serve, answers, paging):
+    result = await ApiCapabilitySource(serve(*answers).url, paging=paging).discover()
+    assert (result.tools, result.failed_sources, result.authoritative) == ([A], {}, True)
 
 
 async def test_mapped_records_beside_a_custom_source(serve, index_of):

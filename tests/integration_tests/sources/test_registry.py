@@ -84,3 +84,13 @@ async def test_from_mcp_registry_stores_untrusted_tools_that_run(serve, shop, em
 
     assert registry.requests[0].headers["Authorization"] == "registry-key"
     assert {c.trusted for c in OctopusIndex.load(**options).capabilities} == {False}
+
+
+async def test_a_list_that_may_go_on_removes_no_server(serve, shop, index_of):
+    a, b = (entry(name, shop + "/mcp") for name in "ab")
+    registry = serve({"servers": [a], "nextPageToken": "2"}, {"servers": [b]})
+    index = index_of(McpRegistrySource(registry.url, source_id="r"))
+    assert (await index.create()).tool_count == 8
+    registry.answers[:] = [{"servers": [a], "metadata": {"count": 1, "resume": "b"}}]
+    report = await index.update()
+    assert (report.removed, "'metadata.resume'" in report.failed_sources["r"]) == ([], True)
