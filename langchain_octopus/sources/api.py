@@ -44,10 +44,11 @@ class ApiCapabilitySource:
     async def discover(self) -> CapabilityDiscoveryResult:
         """Read every page. A failure on any of them is reported, and removes nothing."""
         try:
-            items = await read_pages(self._endpoint, self._endpoint.url, self._paging, self._limits)
+            pages = await read_pages(self._endpoint, self._endpoint.url, self._paging, self._limits)
         except HttpError as error:
             return failure(self.source_id, error)
-        return listing(map(self._mapped, items), self.source_id)
+        result = listing(map(self._mapped, pages.items), self.source_id)
+        return pages.qualify(result, self.source_id)
 
     def _mapped(self, item: Any) -> Any:
         if not isinstance(item, dict):

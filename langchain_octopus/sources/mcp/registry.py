@@ -5,12 +5,12 @@ import threading
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import httpx
 from langchain_core.tools import BaseTool
 
 from langchain_octopus._blocking import run_blocking
+from langchain_octopus._core.forking import watch_forks
 from langchain_octopus._http import Endpoint, HttpError, Limits, RequestHeaders
 from langchain_octopus.capability import Capability, CapabilityDiscoveryResult, digest
 from langchain_octopus.errors import ConfigurationError
@@ -23,7 +23,7 @@ from langchain_octopus.sources.mcp.headers import Headers
 from langchain_octopus.sources.mcp.registry_entry import FIELDS, EntryReader
 from langchain_octopus.sources.mcp.server import Server, ServerError
 from langchain_octopus.sources.mcp.tool import McpTool
-from langchain_octopus.sources.paging import Paging, read_pages
+from langchain_octopus.sources.paging import Pages, Paging, read_pages
 
 _PAGE_SIZE = 100
 _OFFICIAL_PATH = re.compile(r"(/v0(?:\.\d+)?)(/servers)?$")
@@ -79,6 +79,7 @@ class McpRegistrySource:
         self._sends_credentials = server_headers is not None
         self._listed = Config({}, {})
         self._lock = threading.Lock()
+        watch_forks(self)
         base = _OFFICIAL_PATH.sub("", self._endpoint.shown.rstrip("/"))
         self.source_id = source_id or source_id_of(base)
         self.origin = digest("registry", base, source_id)
@@ -86,7 +87,7 @@ class McpRegistrySource:
     async def discover(self) -> CapabilityDiscoveryResult:
         """List the servers, then their tools. Failures are reported, and remove nothing."""
         try:
-            listed = await self._list_servers()
+            listed, pages = await self._list_servers()
         except HttpError as error:
             return failure(self.source_id, error)
         result = await self._client.discover(listed.servers.values(), listed.failed)
@@ -97,7 +98,7 @@ class McpRegistrySource:
             # Stored only where it and `mcp_url` are all that a call needs.
             if server.shown == server.target and not server.headers:
                 tool["mcp_transport"] = server.transport
-        return replace(result, tools=tools)
+        return pages.qualify(replace(result, tools=tools), self.source_id)
 
     def tool_for(self, capability: Capability) -> BaseTool | None:
         """The tool that runs `capability`, if this registry listed it. Contacts nothing."""
@@ -109,13 +110,17 @@ class McpRegistrySource:
         """End the connections to the servers. A later call connects again."""
         self._client.close()
 
-    async def _list_servers(self) -> Config:
-        listed = self._reader.read(await self._entries())
+    def after_fork(self) -> None:
+        self._lock = threading.Lock()
+
+    async def _list_servers(self) -> tuple[Config, Pages]:
+        pages = await self._entries()
+        listed = self._reader.read(pages.items)
         before, self._listed = self._listed.servers, listed
         self._client.disconnect([n for n, old in before.items() if old != listed.servers.get(n)])
-        return listed
+        return listed, pages
 
-    async def _entries(self) -> list[Any]:
+    async def _entries(self) -> Pages:
         read = partial(read_pages, self._endpoint, paging=self._paging, limits=self._limits)
         likely, *others = _list_urls(self._endpoint.url)
         try:
