@@ -109,6 +109,8 @@ def _run(session: Any, batch: list[list[int]]) -> Vectors:
 
 
 def _open_session(path: Path) -> Any:
+    # Read on import. Its uploader's thread would keep a forked child from exiting.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
