@@ -30,6 +30,7 @@ from langchain_octopus.graph.return_direct import ends_turn
 from langchain_octopus.graph.runner import Outcome, ToolRunner
 from langchain_octopus.graph.scoping import ScopeOption
 from langchain_octopus.graph.state import KEY, merge_state, read_state
+from langchain_octopus.graph.subagents import SubagentWarning
 from langchain_octopus.graph.tasks import Query
 from langchain_octopus.graph.toolbox import Toolbox
 from langchain_octopus.index import OctopusIndex
@@ -79,6 +80,7 @@ class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
             loading=loading,
         )
         self._runner = ToolRunner(self._toolbox)
+        self._subagents = SubagentWarning(self._toolbox)
         self.tools = [tool for tool in self._toolbox.own_tools if isinstance(tool, BaseTool)]
 
     @hook_config(can_jump_to=["end"])
@@ -127,6 +129,7 @@ class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
     ) -> tuple[ModelRequest[Any], dict[str, Any], Event | None]:
         """`request` with its tools, the update to the state, and what to announce."""
         toolbox = self._toolbox
+        self._subagents.check(request.tools)
         way = way_for(toolbox.loading, request.model)
         update, selection = toolbox.select(
             request.state,

@@ -57,13 +57,22 @@ async def test_a_subagent_without_the_middleware_has_no_catalog_tool(index, ran)
     assert not {"refund_payment", "list_expenses", "find_tools"} & set(chat.model.offered[1])
 
 
-async def test_a_catalog_passed_as_tools_escapes_the_scope_as_the_docs_warn(catalog, ran):
+async def test_a_catalog_passed_as_tools_escapes_the_scope_with_a_warning(catalog, ran, caplog):
     index, tools, _ = catalog
     chat = deep_agent([OctopusMiddleware(index, scope=NO_REFUNDS)], tools=tools)
     await chat.say("Refund the payment", call("refund_payment"))
     assert ran == []
     await chat.say("Delegate it", task("general-purpose", "Refund it"), call("refund_payment"))
     assert ran == ["refund_payment"]
+    assert sum("create_deep_agent(tools=" in message for message in caplog.messages) == 1
+
+
+async def test_an_agents_own_tools_bring_no_warning(index, caplog):
+    def ring_bell():
+        """Ring the bell."""
+
+    await deep_agent([OctopusMiddleware(index, scope=NO_REFUNDS)], tools=[ring_bell]).say("Ring")
+    assert "subagent" not in caplog.text
 
 
 async def test_a_subagent_has_its_own_scope_even_if_that_is_wider(index, ran):
