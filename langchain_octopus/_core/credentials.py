@@ -96,19 +96,21 @@ def in_settings(settings: Iterable[tuple[str, str]]) -> Iterator[Credential]:
         yield from _in_text(value)
 
 
-def in_arguments(arguments: Iterable[str]) -> Iterator[Credential]:
+def in_arguments(arguments: Iterable[str], depth: int = 4) -> Iterator[Credential]:
     """The credentials on a command line, where a value is ordinary unless something marks it."""
+    if not depth:
+        return
     for flag, argument in pairwise(["", *arguments]):
         if _FLAG.fullmatch(flag) and not argument.startswith("--"):
             yield from _after_flag(flag, argument)
         if setting := _WHOLE_SETTING.fullmatch(argument):
             yield from _certain(setting[1], setting[2])
-            yield from in_arguments([setting[2]])
+            yield from in_arguments([setting[2]], depth - 1)
         elif _TOKEN.search(argument) and not _FLAG.fullmatch(flag):
             yield from _certain("", argument)
         yield from _in_text(argument)
         if len(words := _words(argument)) > 1:  # as in `sh -c "server --token abc"`
-            yield from in_arguments(words)
+            yield from in_arguments(words, depth - 1)
 
 
 def in_url(url: str) -> Iterator[Credential]:

@@ -6,7 +6,13 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote, urlsplit
 
-from langchain_octopus._core.credentials import URL, Credential, credential_in, split_login
+from langchain_octopus._core.credentials import (
+    URL,
+    Credential,
+    credential_in,
+    in_arguments,
+    split_login,
+)
 
 MASK = "***"
 
@@ -14,6 +20,9 @@ _TOKEN_SEGMENT = re.compile(r"(?<=/)(?=[^/]*\d)[\w=+%-]{32,}(?=/|$)")
 _PARAMETER = re.compile(r"(?<=[?&;#])([\w.%\[\]-]+)=([^&;#]+)")
 _QUERY = re.compile(r"[?#].*")
 _CLOSERS = ".,;:!)]}'`"
+
+_MAX_ARGUMENTS = 200
+_MAX_ARGUMENT = 2000
 
 _MIN_LENGTH = 3
 """A shorter value would blot out half of any message."""
@@ -43,6 +52,16 @@ def redact_urls(text: str) -> str:
         return scheme + _TOKEN_SEGMENT.sub(MASK, rest) + match[0][len(url) :]
 
     return URL.sub(shorten, text) if ":" in text else text
+
+
+def redact_arguments(items: list[Any]) -> list[Any]:
+    """`items` with their credentials masked, if they are a command line with options."""
+    is_text = all(isinstance(item, str) and len(item) <= _MAX_ARGUMENT for item in items)
+    if not (is_text and len(items) <= _MAX_ARGUMENTS and any(i.startswith("-") for i in items)):
+        return items
+    found = list(in_arguments(items))
+    secrets, values = Secrets(found), {each.value for each in found}
+    return [MASK if item in values else secrets.redact(item) for item in items]
 
 
 class Secrets:

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from langchain_octopus._core.redaction import redact_arguments
 from langchain_octopus.capability import (
     DEFAULT_SOURCE,
     Capability,
@@ -168,5 +169,5 @@ def _without_credentials(value: Any) -> Any:
             if not _CREDENTIAL_KEY.fullmatch(key)
         }
     if isinstance(value, list):
-        return [_without_credentials(item) for item in value]
+        return [_without_credentials(item) for item in redact_arguments(value)]
     return redact_urls(value) if isinstance(value, str) else value

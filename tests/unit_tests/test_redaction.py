@@ -7,6 +7,7 @@ import pytest
 
 from langchain_octopus._core.redaction import public_url, redact_urls
 from langchain_octopus.capability import url_digest
+from langchain_octopus.schema.records import read_record
 from langchain_octopus.sources.mcp.config import read_config
 
 TOKEN = "9fK2mQ7xL4pZ8vB1nR6t"
@@ -150,3 +151,12 @@ def test_stored_forms_are_those_of_the_release():
 
     assert public_url(url) == "https://H.example:8/***/mcp/"
     assert url_digest(url) == "955a71482be331f6ac3be237"
+
+
+def test_a_record_that_carries_its_servers_command_line_is_stored_without_the_credentials():
+    args = ["-y", "server", "--api-key", "X", "--token=swordfish", "/srv/notes", "a=" * 999]
+    record = {"name": "fire", "server": {"args": args}, "tags": ["key", "swordfish"]}
+
+    stored = read_record(record).to_dict()
+    assert stored["server"]["args"] == [*args[:3], "***", "--token=***", *args[5:]]
+    assert stored["tags"] == record["tags"]
