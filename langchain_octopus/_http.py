@@ -92,7 +92,8 @@ class Endpoint:
         if bearer:
             self._login = {"authorization": f"Bearer {bearer.strip()}"}
         self._headers = headers
-        self._start_unconnected()
+        self._lock = threading.Lock()
+        self._client: httpx.Client | None = None
         watch_forks(self)  # or two processes would read one socket
         self._aclients: dict[object, tuple[httpx.AsyncClient, AsyncGenerator[None]]] = {}
 
@@ -113,11 +114,8 @@ class Endpoint:
             client.close()
 
     def after_fork(self) -> None:
-        self._start_unconnected()
-
-    def _start_unconnected(self) -> None:
         self._lock = threading.Lock()
-        self._client: httpx.Client | None = None
+        self._client = None
 
     def _attempt(self, url: httpx.URL, limits: Limits, body: object) -> Reply:
         with _asking_callback():

@@ -27,9 +27,17 @@ class BackgroundThread:
         self._before_fork = before_fork
         self._closed = False
         self._last_problem = ""
+        self._paused_by: int | None = None
         self._start()
         watch_forks(self)
         _instances.add(self)
+
+    def _start(self) -> None:
+        self._executor = ThreadPoolExecutor(1, "octopus-experience")
+        self._waiting: list[Future[None]] = []
+        self._lock = threading.Lock()
+        self._working = threading.Lock()
+        self._paused_by = None
 
     @property
     def busy(self) -> bool:
@@ -81,13 +89,6 @@ class BackgroundThread:
 
     def after_fork(self) -> None:
         self._start()
-
-    def _start(self) -> None:
-        self._executor = ThreadPoolExecutor(1, "octopus-experience")
-        self._waiting: list[Future[None]] = []
-        self._lock = threading.Lock()
-        self._working = threading.Lock()
-        self._paused_by: int | None = None
 
     def _submit(self, work: Callable[[], T]) -> Future[T]:
         def job() -> T:

@@ -35,7 +35,8 @@ class Keeper:
         self._store = store
         self._half_life = half_life
         self._thread = thread
-        self._start_empty()
+        self._tenants: OrderedDict[str, _Tenant] = OrderedDict()
+        self._loading: dict[str, Future[None]] = {}
         watch_forks(self)
 
     def usage(self, tenant: str, snapshot: Snapshot) -> Usage | None:
@@ -100,8 +101,5 @@ class Keeper:
         return usage if usage and usage.snapshot is snapshot else None
 
     def after_fork(self) -> None:
-        self._start_empty()
-
-    def _start_empty(self) -> None:
-        self._tenants: OrderedDict[str, _Tenant] = OrderedDict()
-        self._loading: dict[str, Future[None]] = {}
+        self._tenants = OrderedDict()
+        self._loading = {}

@@ -22,7 +22,7 @@ class StoreProbe:
     def __init__(self, store: SessionStore) -> None:
         self._store = store
         self._logged: str | None = None
-        self._forget_read()
+        self._reading: Future[str | None] | None = None
         watch_forks(self)
 
     async def problem(self) -> str | None:
@@ -38,10 +38,7 @@ class StoreProbe:
         return reading.result()
 
     def after_fork(self) -> None:
-        self._forget_read()
-
-    def _forget_read(self) -> None:
-        self._reading: Future[str | None] | None = None
+        self._reading = None
 
     def _read(self, outcome: Future[str | None]) -> None:
         try:

@@ -15,7 +15,8 @@ class Locks(Generic[Lock]):
 
     def __init__(self, make: Callable[[], Lock]) -> None:
         self._make = make
-        self._start_empty()
+        self._guard = threading.Lock()
+        self._locks: WeakValueDictionary[Hashable, Lock] = WeakValueDictionary()
         watch_forks(self)
 
     def of(self, key: Hashable) -> Lock:
@@ -23,8 +24,5 @@ class Locks(Generic[Lock]):
             return self._locks.setdefault(key, self._make())
 
     def after_fork(self) -> None:
-        self._start_empty()
-
-    def _start_empty(self) -> None:
         self._guard = threading.Lock()
-        self._locks: WeakValueDictionary[Hashable, Lock] = WeakValueDictionary()
+        self._locks = WeakValueDictionary()

@@ -40,7 +40,8 @@ class McpClient:
         self._timeout = timeout
         self._call_timeout = call_timeout
         self._headers = headers
-        self._start_unconnected()
+        self._worker: Worker | None = None
+        self._lock = threading.Lock()
         watch_forks(self)
 
     async def discover(
@@ -91,10 +92,7 @@ class McpClient:
             worker.close()
 
     def after_fork(self) -> None:
-        self._start_unconnected()
-
-    def _start_unconnected(self) -> None:
-        self._worker: Worker | None = None
+        self._worker = None
         self._lock = threading.Lock()
 
     async def _arun(
