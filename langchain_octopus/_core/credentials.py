@@ -45,6 +45,7 @@ _TOKEN = re.compile(
     r"(?<![\w-])(?:[sprk]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|AKIA|AIza|eyJ)[\w-]{12}"
     r"|(?<![A-Za-z0-9])(?=[A-Za-z]*\d+[A-Za-z]+\d)[A-Za-z0-9]{16}"
 )
+_SEVERAL_PARTS = re.compile(r"[\s:;{]|=[^=]")
 _LETTERS_AND_DIGITS = re.compile(r"(?=.*[A-Za-z])(?=.*\d)[^\s./:]{6,}")
 
 _LABELLED = re.compile(r"[\w-]+[ =]+([^\s=]\S*)")
@@ -55,7 +56,7 @@ _LOGIN_FLAGS = ("-u", "--user")
 _WHOLE_SETTING = re.compile(r"(-{0,2}[A-Za-z_][\w.-]*)(?:=|:(?!//))\s*(.+)", re.DOTALL)
 _INNER_SETTING = re.compile(
     r"""(?<![\w.-])([A-Za-z_][\w.-]*+)\\?["']?\s*+[=:]\s*+"""
-    r"""(?=\\?"(.+?)\\?"(?:\s*[,;}\]]|\s|$)|'([^']+)'|([^\s;&,"'{}\[\]]+))"""
+    r"""(?=\\?"((?:[^"\\]|\\.){1,4096}?)\\?"(?:\s*[,;}\]]|\s|$)|'([^']+)'|([^\s;&,"'{}\[\]]+))"""
 )
 
 
@@ -80,7 +81,7 @@ def credential_in(name: str, value: str) -> Credential | None:
         return None if is_file else Credential(name, value)
     if is_path:
         return None
-    if _TOKEN.search(value) and not re.search(r"[\s:;{]", value):
+    if not _SEVERAL_PARTS.search(value) and _TOKEN.search(value):
         return Credential(name, value, certain=not _PLAIN_NAME.search(words))
     if _PLAIN_VALUE.fullmatch(value) or _PLAIN_NAME.search(words):
         return None
@@ -176,6 +177,8 @@ def _with_last_word(found: Credential) -> Iterator[Credential]:
 
 
 def _words(text: str) -> list[str]:
+    if not re.search(r"\s", text):
+        return [text]
     try:
         return shlex.split(text)
     except ValueError:

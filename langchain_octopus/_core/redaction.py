@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote, urlsplit
 
@@ -21,8 +22,9 @@ _PARAMETER = re.compile(r"(?<=[?&;#])([\w.%\[\]-]+)=([^&;#]+)")
 _QUERY = re.compile(r"[?#].*")
 _CLOSERS = ".,;:!)]}'`"
 
-_MAX_ARGUMENTS = 200
-_MAX_ARGUMENT = 2000
+# A record may be a stranger's, so the work on each of its arguments is bounded.
+_MAX_ARGUMENT = 4000
+_MAX_IN_AN_ARGUMENT = 20
 
 _MIN_LENGTH = 3
 """A shorter value would blot out half of any message."""
@@ -56,12 +58,19 @@ def redact_urls(text: str) -> str:
 
 def redact_arguments(items: list[Any]) -> list[Any]:
     """`items` with their credentials masked, if they are a command line with options."""
-    is_text = all(isinstance(item, str) and len(item) <= _MAX_ARGUMENT for item in items)
-    if not (is_text and len(items) <= _MAX_ARGUMENTS and any(i.startswith("-") for i in items)):
+    if not all(isinstance(item, str) for item in items):
         return items
-    found = list(in_arguments(items))
-    secrets, values = Secrets(found), {each.value for each in found}
-    return [MASK if item in values else secrets.redact(item) for item in items]
+    if not any(item.startswith("-") for item in items):
+        return items
+    masked = []
+    for before, item in pairwise(["", *items]):
+        flag = before[:_MAX_ARGUMENT] if before.startswith("-") and "=" not in before else ""
+        values = {each.value for each in in_arguments([flag, item[:_MAX_ARGUMENT]])}
+        shown = item
+        for value in sorted(values, key=len, reverse=True)[:_MAX_IN_AN_ARGUMENT]:
+            shown = shown.replace(value, MASK)
+        masked.append(shown)
+    return masked
 
 
 class Secrets:

@@ -1,11 +1,13 @@
 """Bodies on which the servers' own JSON parsers would crash, rather than refuse them."""
 
 import json
+import re
 from typing import Any
 
 MAX_DEPTH = 128
 
 _TOO_DEEP = f"The body's JSON is nested more than {MAX_DEPTH} levels deep."
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def body_problem(body: bytes) -> str | None:
@@ -22,6 +24,10 @@ def body_problem(body: bytes) -> str | None:
         return "The body is not valid UTF-8."
     except ValueError:
         return "The body holds a number with too many digits."
+    # An MCP answer repeats the id, and could not be encoded.
+    identifier = value.get("id") if isinstance(value, dict) else None
+    if isinstance(identifier, str) and _SURROGATE.search(identifier):
+        return 'The "id" is not valid Unicode.'
     return _TOO_DEEP if _is_too_deep(value) else None
 
 

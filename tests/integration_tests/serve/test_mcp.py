@@ -176,3 +176,5 @@ def test_json_that_no_parser_takes_is_the_clients_error(start, backed):
         assert {status("[" * depth) for depth in (3, 950, 100_000)} == {400}
         assert status(nested(5000), "utf-16") == status('"é"', "latin-1") == 400
         assert status("9" * 5000) == 400
+        ping = rb'{"jsonrpc": "2.0", "id": "\ud800", "method": "ping"}'
+        assert client.post(url, content=ping, headers=headers).status_code == 400
