@@ -1,10 +1,8 @@
 """The default model: all-MiniLM-L6-v2, quantised to int8, on onnxruntime."""
 
-import ctypes
 import json
 import logging
 import os
-import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from langchain_octopus._core.forking import watch_forks
+from langchain_octopus._core.forking import ForkSafeLock, never_free, watch_forks
 from langchain_octopus.embeddings.base import ArrayEmbeddings, Vectors, unit
 from langchain_octopus.errors import EmbeddingError
 
@@ -56,14 +54,12 @@ class DefaultEmbeddings(ArrayEmbeddings):
     model_name = REPOSITORY
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = ForkSafeLock()
         self._loaded: tuple[Any, Any] | None = None
         watch_forks(self)
 
     def after_fork(self) -> None:
-        self._lock = threading.Lock()
-        # Never freed: the session would join threads that this process lacks, and hang or crash.
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._loaded))
+        never_free(self._loaded)
 
     def encode(self, texts: Sequence[str], *, queries: bool) -> Vectors:
         session, tokenizer = self._load()
@@ -109,7 +105,7 @@ def _run(session: Any, batch: list[list[int]]) -> Vectors:
 
 
 def _open_session(path: Path) -> Any:
-    # Read on import. Its uploader's thread would keep a forked child from exiting.
+    # Otherwise the import starts an uploader, whose thread a forked child waits for as it exits.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 

@@ -5,7 +5,7 @@ import threading
 from collections import OrderedDict
 from time import monotonic
 
-from langchain_octopus._core.forking import watch_forks
+from langchain_octopus._core.forking import ForkSafeLock
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.sessions.locks import Locks
 from langchain_octopus.sessions.store import DEFAULT_TTL, Change, checked_seconds
@@ -27,8 +27,7 @@ class InMemorySessionStore:
         self._ttl = math.inf if ttl is None else checked_seconds("ttl", ttl)
         self._max_sessions = max_sessions
         self._turns = Locks(threading.Lock)
-        self._guard = threading.Lock()
-        watch_forks(self)
+        self._guard = ForkSafeLock()
         self._sessions: OrderedDict[str, tuple[float, str]] = OrderedDict()
         """Deadline and text, the soonest deadline first."""
 
@@ -50,9 +49,6 @@ class InMemorySessionStore:
         # After any turn in progress, which would otherwise bring the conversation back.
         with self._turns.of(session_id), self._guard:
             self._sessions.pop(session_id, None)
-
-    def after_fork(self) -> None:
-        self._guard = threading.Lock()
 
     def _prune(self) -> None:
         sessions, now = self._sessions, monotonic()

@@ -1,7 +1,6 @@
 """The source for the remote servers that an MCP registry lists."""
 
 import re
-import threading
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
@@ -10,7 +9,7 @@ import httpx
 from langchain_core.tools import BaseTool
 
 from langchain_octopus._blocking import run_blocking
-from langchain_octopus._core.forking import watch_forks
+from langchain_octopus._core.forking import ForkSafeLock
 from langchain_octopus._http import Endpoint, HttpError, Limits, RequestHeaders
 from langchain_octopus.capability import Capability, CapabilityDiscoveryResult, digest
 from langchain_octopus.errors import ConfigurationError
@@ -79,8 +78,7 @@ class McpRegistrySource:
         self._client = McpClient(timeout=timeout, call_timeout=call_timeout, headers=server_headers)
         self._sends_credentials = server_headers is not None
         self._listed = Config({}, {})
-        self._lock = threading.Lock()
-        watch_forks(self)
+        self._lock = ForkSafeLock()
         base = _OFFICIAL_PATH.sub("", self._endpoint.shown.rstrip("/"))
         self.source_id = source_id or source_id_of(base)
         self.origin = digest("registry", base, source_id)
@@ -117,9 +115,6 @@ class McpRegistrySource:
     def close(self) -> None:
         """End the connections to the servers. A later call connects again."""
         self._client.close()
-
-    def after_fork(self) -> None:
-        self._lock = threading.Lock()
 
     async def _list_servers(self) -> tuple[Config, Pages]:
         pages = await self._entries()
