@@ -67,6 +67,9 @@ class EmbeddedChroma:
     def create_collection(self, name: str, embedding_function: None, **options: Any) -> Any:
         return self._wrap(self._api.create_collection(name, **options))
 
+    def get_or_create_collection(self, name: str, embedding_function: None, **options: Any) -> Any:
+        return self._wrap(self._api.get_or_create_collection(name, **options))
+
     def list_collections(self) -> list[Any]:
         return [self._wrap(model) for model in self._api.list_collections()]
 

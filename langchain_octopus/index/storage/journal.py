@@ -1,4 +1,4 @@
-"""The one collection of an index on a server whose rows come and go.
+"""The one collection of an index, on a server or in memory, whose rows come and go.
 
 A server leaves a directory behind for each collection that is deleted, so a change must not need
 a new one. The journal has a row for each of the latest heads, and the parts of the segments as

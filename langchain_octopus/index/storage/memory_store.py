@@ -1,21 +1,34 @@
-"""Generations in this process's memory: a Chroma for each segment.
+"""Generations in this process's memory: a Chroma for each whole segment, with its deltas.
 
-Chroma keeps a deleted collection's vectors in memory until it is closed itself.
+Chroma keeps a deleted collection's vectors until it is closed itself, so deltas go to a journal.
 """
 
 import threading
 from collections.abc import Mapping
 
 from langchain_octopus._core.cancelling import stop_if_cancelled
-from langchain_octopus.index.storage.chroma import (
-    only_collection,
-    read_collection,
-    read_records,
-    write_collection,
-)
+from langchain_octopus.index.storage.chroma import read_tools, write_tools
 from langchain_octopus.index.storage.embedded import EmbeddedChroma, require_embedded_chroma
+from langchain_octopus.index.storage.journal import Journal
 from langchain_octopus.index.storage.segment import Segment
 from langchain_octopus.index.storage.store import GenerationStore, Head
+
+_DELTA_ALLOWANCE = 200  # each new Chroma leaves the heap more fragmented
+
+
+class _Database:
+    """One whole segment, and the deltas that rest on it."""
+
+    def __init__(self, key: str, whole: Segment) -> None:
+        self.key = key
+        self.chroma = EmbeddedChroma()
+        self.tools = write_tools(self.chroma, "octopus", whole, save_graph=True)
+        self.journal = Journal.create(self.chroma, "journal")
+        self.journal.write(key, whole.records)
+
+    def read(self, key: str) -> Segment:
+        parts = self.journal.read(key)
+        return read_tools(self.tools, parts) if key == self.key else Segment.from_parts(parts)
 
 
 class MemoryStore(GenerationStore):
@@ -24,7 +37,7 @@ class MemoryStore(GenerationStore):
     def __init__(self) -> None:
         super().__init__("in memory")
         self._published: Head | None = None
-        self._databases: dict[str, EmbeddedChroma] = {}
+        self._database: _Database | None = None
         self._lock = threading.Lock()  # a forked child is refused before it could wait for this
 
     def require_writable(self) -> None:
@@ -39,27 +52,29 @@ class MemoryStore(GenerationStore):
     def _read_rows(self, key: str) -> Segment:
         require_embedded_chroma()
         with self._lock:
-            return read_collection(only_collection(self._databases[key]))
+            assert self._database is not None  # or there would be no head
+            return self._database.read(key)
 
     def _remains(self) -> list[Mapping[str, bytes]]:
-        with self._lock:
-            return [read_records(only_collection(each)) for each in self._databases.values()]
+        return []  # its one reader has the generation loaded
+
+    def _prefers_whole(self, changed: int, tools: int) -> bool:
+        return changed > max(_DELTA_ALLOWANCE, tools / 2)
 
     def _publish(self, head: Head, segment: Segment, replacing: Head | None) -> bool:
         require_embedded_chroma()
         with self._lock:
             if self._published != replacing:
                 return False
-            database = self._databases[head.segments[-1]] = EmbeddedChroma()
-            try:
-                write_collection(database, segment)
-                stop_if_cancelled()
-                self._published = head
-            finally:
-                self._sweep()
+            old, key = self._database, head.segments[-1]
+            if old is not None and len(head.segments) > 1:
+                database = old
+                database.journal.write(key, segment.to_parts())
+            else:
+                database = _Database(key, segment)
+            stop_if_cancelled()
+            self._published, self._database = head, database
+            database.journal.sweep(lambda stored: stored not in head.segments, latest=0)
+            if old is not None and old is not database:
+                old.chroma.close()
         return True
-
-    def _sweep(self) -> None:
-        needed = self._published.segments if self._published else ()
-        for key in self._databases.keys() - needed:
-            self._databases.pop(key).close()

@@ -9,7 +9,7 @@ from chromadb.config import System
 
 from langchain_octopus import OctopusIndex
 from langchain_octopus.index.storage import store
-from tests.benchmarks.faults import MODEL, Depot
+from tests.benchmarks.faults import MODEL, Depot, editions
 
 
 def catalog(count):
@@ -109,8 +109,10 @@ async def test_an_index_in_memory_closes_what_it_replaces(size, monkeypatch):
     await index.create()
 
     for _ in range(6):
-        depot.size += 1
+        depot.edition += 1
         await index.update()
 
-    assert len(index.capabilities) == size + 6
-    assert len(running) == (1 if size == 3 else 2)
+    await index.create()  # which reads it all back from Chroma
+
+    assert editions(index, size) == {"main": 6}
+    assert len(running) == 1
