@@ -30,7 +30,7 @@ from tests.support.databases import ChromaServer, chroma_client
 PLACES = ("folder", "memory", "server")
 HEADER = ["Place", "Step", "Seconds", "Over the build", "CPU seconds", "Over the build"]
 EXAMPLES_PER_TOOL = 5
-WARM_UP_UPDATES = 50  # the allocator takes this long to settle
+WARM_UP_UPDATES = 50
 
 
 class HashEmbeddings(ArrayEmbeddings):
