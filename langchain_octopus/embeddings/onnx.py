@@ -11,7 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from langchain_octopus._core.forking import watch_forks
 from langchain_octopus.embeddings.base import ArrayEmbeddings, Vectors, unit
+from langchain_octopus.embeddings.onnx_runner import OnnxRunner
 from langchain_octopus.errors import EmbeddingError
 
 logger = logging.getLogger(__name__)
@@ -55,26 +57,31 @@ class DefaultEmbeddings(ArrayEmbeddings):
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._loaded: tuple[Any, Any] | None = None
+        self._loaded: tuple[OnnxRunner, Any] | None = None
+        watch_forks(self)
+
+    def after_fork(self) -> None:
+        """Internal: another thread of the parent may have been loading the model."""
+        self._lock = threading.Lock()
 
     def encode(self, texts: Sequence[str], *, queries: bool) -> Vectors:
-        session, tokenizer = self._load()
+        runner, tokenizer = self._load()
         tokens = [tokenizer.encode(text).ids for text in texts]
         if not queries:
             # int8 ranges are measured over a whole batch, so only a run for each text gives a
             # tool the same vector whatever is indexed beside it.
             with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
-                return np.vstack(list(pool.map(lambda ids: _run(session, [ids]), tokens)))
+                return np.vstack(list(pool.map(lambda ids: _run(runner, [ids]), tokens)))
         vectors = np.empty((len(texts), _DIMENSIONS), dtype=np.float32)
         for batch in _batches([len(ids) for ids in tokens]):
-            vectors[batch] = _run(session, [tokens[at] for at in batch])
+            vectors[batch] = _run(runner, [tokens[at] for at in batch])
         return vectors
 
-    def _load(self) -> tuple[Any, Any]:
+    def _load(self) -> tuple[OnnxRunner, Any]:
         with self._lock:
             if self._loaded is None:
                 model, tokenizer = fetch_model()
-                self._loaded = _open_session(model), _open_tokenizer(tokenizer)
+                self._loaded = OnnxRunner(model), _open_tokenizer(tokenizer)
             return self._loaded
 
 
@@ -89,28 +96,15 @@ def _batches(lengths: list[int]) -> list[list[int]]:
     return batches
 
 
-def _run(session: Any, batch: list[list[int]]) -> Vectors:
+def _run(runner: OnnxRunner, batch: list[list[int]]) -> Vectors:
     """The mean token vector of each text in `batch`, whose first is its longest."""
     ids = np.zeros((len(batch), len(batch[0])), dtype=np.int64)
     mask = np.zeros_like(ids)
     for row, tokens in enumerate(batch):
         ids[row, : len(tokens)], mask[row, : len(tokens)] = tokens, 1
     feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-    hidden = session.run(None, feed)[0]
+    hidden = runner.run(feed)
     return unit(np.stack([hidden[row, : len(t)].sum(axis=0) for row, t in enumerate(batch)]))
-
-
-def _open_session(path: Path) -> Any:
-    # Otherwise the import starts an uploader, whose thread a forked child waits for as it exits.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    # More threads gain nothing on a sentence, and idle ones must not spin on the host's cores.
-    options.intra_op_num_threads = min(os.cpu_count() or 1, 2)
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
 def _open_tokenizer(path: Path) -> Any:

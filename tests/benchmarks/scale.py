@@ -21,6 +21,8 @@ PARTS = ("size", "threads", "agreement")
 WARM_UP = 20
 BURST = 60
 ROUNDS = 5
+PAUSE_SECONDS = 1.1
+"""Until the model has noticed that its caller is alone again, and uses both cores."""
 _TICKS_PER_SECOND = 100
 
 
@@ -86,6 +88,8 @@ def time_threads(snapshots, requests):
             rates, others = defaultdict(list), []
             burst(action, requests[:BURST], 2)
             for threads in (1, 2) * ROUNDS:
+                if threads == 1:
+                    time.sleep(PAUSE_SECONDS)
                 rate, busy = burst(action, requests[:BURST], threads)
                 rates[threads].append(rate)
                 others.append(busy)

@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import huggingface_hub
 import pytest
@@ -59,3 +60,46 @@ def test_a_vector_does_not_depend_on_the_rest_of_its_batch(embeddings):
     alone = embeddings.embed_query("send an email")
 
     assert embeddings.embed_documents(["send an email", "word " * 2000, ""])[0] == alone
+
+
+FORKING = """
+import os, signal, sys, threading
+from langchain_octopus import DefaultEmbeddings
+
+model = DefaultEmbeddings()
+expected = model.embed_query("send an email"), model.embed_documents(["a tool", "another"])
+stop = threading.Event()
+
+def keep_busy():
+    while not stop.is_set():
+        model.embed_query("a long request " * 30)
+
+threading.Thread(target=keep_busy).start()
+for is_used in (True, False):
+    if not (child := os.fork()):
+        signal.alarm(60)
+        if is_used:
+            assert expected[0] == model.embed_query("send an email")
+            assert expected[1] == model.embed_documents(["a tool", "another"])
+        sys.exit()  # as gunicorn's workers leave, through every destructor
+    print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+stop.set()
+"""
+
+
+def test_a_child_forked_while_the_model_is_in_use_embeds_and_exits():
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("ORT_")}
+
+    run = subprocess.run(
+        [sys.executable, "-c", FORKING], env=environment, capture_output=True, text=True
+    )
+
+    assert run.stdout.split() == ["0", "0"], run.stderr
+
+
+def test_threads_get_the_vectors_that_one_alone_gets(embeddings):
+    texts = [f"send {count} emails to the team" for count in range(40)]
+    alone = list(map(embeddings.embed_query, texts))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(embeddings.embed_query, texts)) == alone
