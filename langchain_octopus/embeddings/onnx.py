@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from langchain_octopus._core.forking import watch_forks
+from langchain_octopus._core.forking import ForkSafeLock
 from langchain_octopus.embeddings.base import ArrayEmbeddings, Vectors, unit
 from langchain_octopus.embeddings.onnx_runner import OnnxRunner
 from langchain_octopus.errors import EmbeddingError
@@ -56,13 +55,8 @@ class DefaultEmbeddings(ArrayEmbeddings):
     model_name = REPOSITORY
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = ForkSafeLock()
         self._loaded: tuple[OnnxRunner, Any] | None = None
-        watch_forks(self)
-
-    def after_fork(self) -> None:
-        """Internal: another thread of the parent may have been loading the model."""
-        self._lock = threading.Lock()
 
     def encode(self, texts: Sequence[str], *, queries: bool) -> Vectors:
         runner, tokenizer = self._load()

@@ -1,14 +1,12 @@
 """Runs an ONNX model on two cores for a lone caller, and on one each for several."""
 
-import ctypes
 import os
-import threading
 import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from langchain_octopus._core.forking import watch_forks
+from langchain_octopus._core.forking import ForkSafeLock, never_free, watch_forks
 
 _THREADS_ALONE = 2  # more gain nothing on a sentence
 _SHARED_FOR_SECONDS = 1.0
@@ -20,7 +18,7 @@ class OnnxRunner:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._lock = threading.Lock()
+        self._lock = ForkSafeLock()
         self._sessions: dict[int, Any] = {}
         self._running = 0
         self._shared_until = 0.0
@@ -38,9 +36,7 @@ class OnnxRunner:
                 self._running -= 1
 
     def after_fork(self) -> None:
-        # Never freed in the child, even at exit: a destructor waits for the parent's threads.
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._sessions))
-        self._lock = threading.Lock()
+        never_free(self._sessions)
         self._sessions = {}
         self._running = 0
 
