@@ -226,7 +226,7 @@ def _tokens(tools: Iterable[AnyTool]) -> int:
 
 
 def sources_in(snapshot: Snapshot, scope: Scope) -> str:
-    return _sources_in(weakref.ref(snapshot), scope)
+    return _sources_in(weakref.ref(snapshot), scope.without_tenant())
 
 
 # Sorting thousands of sources costs more than selecting. The cache keeps no snapshot alive.
