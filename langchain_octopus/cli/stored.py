@@ -18,9 +18,11 @@ from langchain_octopus.errors import (
     ModelMismatchError,
 )
 from langchain_octopus.index import OctopusIndex
+from langchain_octopus.index.catalog import Catalog
 from langchain_octopus.index.generation import EmbeddingModel, Generation
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.index.storage.folder_store import FolderStore
+from langchain_octopus.index.storage.salvage import latest_manifest
 from langchain_octopus.sources import CapabilitySource
 
 
@@ -28,7 +30,7 @@ def read_generation(index_path: Path | None) -> Generation:
     folder = index_folder(index_path)
     if (published := FolderStore(folder).read()) is None:
         raise _not_found(folder)
-    return published[1]
+    return published.generation
 
 
 def read_snapshot(index_path: Path | None) -> Snapshot:
@@ -88,8 +90,16 @@ def tool_id(generation: Generation, name: str) -> str:
     return ids[name]
 
 
+def trust_verdicts(folder: Path, generation: Generation | None) -> dict[str, bool]:
+    """Which sources the host has trusted or distrusted, even if the index is damaged."""
+    if generation is not None:
+        return generation.manifest.trust.sources
+    manifest, _ = latest_manifest(FolderStore(folder).remains())
+    return manifest.trust.sources if manifest else {}
+
+
 def source_ids(generation: Generation) -> set[str]:
-    return {capability.source_id for capability in generation.capabilities}
+    return Catalog.of(generation).source_names()
 
 
 def _not_found(folder: Path) -> IndexNotFoundError:

@@ -1,6 +1,7 @@
 """What the node and the middleware share: an index, a host's options, and selecting with them."""
 
 import logging
+import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -24,6 +25,7 @@ from langchain_octopus.graph.state import KEY, STATE_VERSION, field, read_state
 from langchain_octopus.graph.tasks import Query, checked_query, query_tasks, todo_tasks
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.snapshot import Snapshot
+from langchain_octopus.index.trust.identities import LEFT
 from langchain_octopus.schema import count_tokens
 from langchain_octopus.selection.engine import Engine
 from langchain_octopus.selection.policy import SelectionPolicy, checked_policy
@@ -197,10 +199,15 @@ class Toolbox:
         """The capability behind a tool that the host gave both to the index and to its agent."""
         if not isinstance(tool, BaseTool):
             return None
-        snapshot = self.index.snapshot(refresh=False)
-        return snapshot.identities.find(
-            (tool.metadata or {}).get("capability_id"), tool.name, tool.description
-        )
+        capability = self.index.snapshot(refresh=False).identities.find(tool)
+        if capability and LEFT in capability.reasons and tool.name not in self._reported:
+            self._reported.add(tool.name)
+            logger.warning(
+                "The agent's tool %r was in the index and has left it, so it is refused. Index it "
+                "again or, to make it the agent's own, give it another description.",
+                tool.name,
+            )
+        return capability
 
     def _search(self, query: str) -> list[Capability]:
         engine = Engine(self.index.snapshot(), self.policy, self.scope(), self.experience)
@@ -219,7 +226,14 @@ def _tokens(tools: Iterable[AnyTool]) -> int:
 
 
 def sources_in(snapshot: Snapshot, scope: Scope) -> str:
-    return list_sources(snapshot.source_sizes(scope))
+    return _sources_in(weakref.ref(snapshot), scope.without_tenant())
+
+
+# Sorting thousands of sources costs more than selecting. The cache keeps no snapshot alive.
+@lru_cache(maxsize=128)
+def _sources_in(reference: "weakref.ref[Snapshot]", scope: Scope) -> str:
+    snapshot = reference()
+    return list_sources(snapshot.source_sizes(scope)) if snapshot else ""
 
 
 def is_allowed(snapshot: Snapshot, scope: Scope, key: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from langchain_octopus._core.redaction import redact_arguments
 from langchain_octopus.capability import (
     DEFAULT_SOURCE,
     Capability,
@@ -21,6 +22,9 @@ from langchain_octopus.errors import DefinitionError
 from langchain_octopus.schema.canonical import canonicalise
 from langchain_octopus.schema.limits import Allowance
 
+READER_VERSION = 1
+"""Raise it whenever `read_record` changes, so that updates read unchanged records again."""
+
 _ALIASES = {
     "input_schema": ("inputSchema", "parameters", "args_schema", "schema"),
     "output_schema": ("outputSchema",),
@@ -33,6 +37,8 @@ _SET_BY_THE_INDEX = (
     "original",
     "trusted",
     "reasons",
+    "listed_by",
+    "borrowed",
 )
 _CREDENTIAL_KEY = re.compile(
     r"(.*[_-])?(headers?|env|auth|authorization|credentials?|password|cookies?)"
@@ -146,6 +152,14 @@ def _repaired(fields: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def holds_credentials(record: Mapping[str, Any] | Capability) -> bool:
+    """Whether reading this usable record leaves something out that may be a secret."""
+    fields = flatten(record)
+    others = {key: value for key, value in fields.items() if key not in Capability.model_fields}
+    url = fields.get("mcp_url", "")
+    return bool(_without_credentials(others) != others or public_url(url) != url)
+
+
 def _without_credentials(value: Any) -> Any:
     """A record's other keys are kept, except those that look like its connection's secrets."""
     if isinstance(value, dict):
@@ -155,5 +169,5 @@ def _without_credentials(value: Any) -> Any:
             if not _CREDENTIAL_KEY.fullmatch(key)
         }
     if isinstance(value, list):
-        return [_without_credentials(item) for item in value]
+        return [_without_credentials(item) for item in redact_arguments(value)]
     return redact_urls(value) if isinstance(value, str) else value

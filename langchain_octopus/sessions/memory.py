@@ -5,6 +5,7 @@ import threading
 from collections import OrderedDict
 from time import monotonic
 
+from langchain_octopus._core.forking import ForkSafeLock
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.sessions.locks import Locks
 from langchain_octopus.sessions.store import DEFAULT_TTL, Change, checked_seconds
@@ -26,7 +27,7 @@ class InMemorySessionStore:
         self._ttl = math.inf if ttl is None else checked_seconds("ttl", ttl)
         self._max_sessions = max_sessions
         self._turns = Locks(threading.Lock)
-        self._guard = threading.Lock()
+        self._guard = ForkSafeLock()
         self._sessions: OrderedDict[str, tuple[float, str]] = OrderedDict()
         """Deadline and text, the soonest deadline first."""
 

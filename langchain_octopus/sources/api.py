@@ -7,6 +7,7 @@ from langchain_octopus._http import Endpoint, HttpError, Limits, RequestHeaders
 from langchain_octopus.capability import CapabilityDiscoveryResult, digest
 from langchain_octopus.sources._fields import checked_fields, lookup
 from langchain_octopus.sources._records import failure, listing, source_id_of
+from langchain_octopus.sources.info import catalog_info
 from langchain_octopus.sources.paging import Paging, read_pages
 
 
@@ -40,14 +41,16 @@ class ApiCapabilitySource:
         self._limits = Limits(timeout, retries)
         self.source_id = source_id or source_id_of(self._endpoint.shown)
         self.origin = digest("api", self._endpoint.shown.rstrip("/"), source_id)
+        self.info = catalog_info("records", self.source_id, is_given=bool(source_id))
 
     async def discover(self) -> CapabilityDiscoveryResult:
         """Read every page. A failure on any of them is reported, and removes nothing."""
         try:
-            items = await read_pages(self._endpoint, self._endpoint.url, self._paging, self._limits)
+            pages = await read_pages(self._endpoint, self._endpoint.url, self._paging, self._limits)
         except HttpError as error:
             return failure(self.source_id, error)
-        return listing(map(self._mapped, items), self.source_id)
+        result = listing(map(self._mapped, pages.items), self.source_id)
+        return pages.qualify(result, self.source_id)
 
     def _mapped(self, item: Any) -> Any:
         if not isinstance(item, dict):

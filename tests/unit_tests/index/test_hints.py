@@ -9,7 +9,7 @@ from langchain_core.embeddings import DeterministicFakeEmbedding
 from langchain_octopus import OctopusIndex
 from langchain_octopus.errors import ConfigurationError, StorageError
 from langchain_octopus.index.generation import Hint
-from langchain_octopus.index.storage import chroma
+from langchain_octopus.index.storage.embedded import EmbeddedChroma
 from tests.fixtures.write_stored import ARCHIVE
 from tests.unit_tests.index.test_updates import Config, Watched, files
 
@@ -185,27 +185,27 @@ def test_a_version_1_index_takes_hints(load, tmp_path):
 
 
 @pytest.mark.parametrize("damage", ["lost", "changed"])
-def test_hints_span_rows_and_damage_is_noticed(
-    from_tools, load, embeddings, tmp_path, monkeypatch, damage
-):
-    monkeypatch.setattr(chroma, "_HINT_ROW_CHARACTERS", 100)
+def test_hints_are_in_chroma_and_damage_is_noticed(from_tools, load, embeddings, tmp_path, damage):
     from_tools(TOOLS, tmp_path, hints=HINTS)
+    (directory,) = tmp_path.glob("octopus-*")
+    (directory / "copy.zip").unlink()
     assert_embedded(load(tmp_path), embeddings)
 
-    with closing(chroma.EmbeddedChroma(*tmp_path.glob("octopus-*"))) as database:
+    with closing(EmbeddedChroma(directory)) as database:
         (collection,) = database.list_collections()
-        if damage == "lost":
-            collection.delete(ids=["hints-20"])
-        else:
-            collection.update(ids=["hints-20"], metadatas=[{"json": "A" * 100}])
+        metadata = dict(collection.metadata)
+        text = metadata.pop("examples")
+        if damage == "changed":
+            metadata["examples"] = text[:100] + "A" * 100 + text[200:]
+        collection.modify(metadata=metadata)
 
-    with pytest.raises(StorageError, match=r"lost rows|damaged hints"):
+    with pytest.raises(StorageError, match=r"damaged.*examples"):
         load(tmp_path)
 
 
-def test_an_index_without_hints_stores_nothing_for_them(from_tools, tmp_path):
-    from_tools(TOOLS, tmp_path, hints={})
+def test_hints_add_no_rows(from_tools, tmp_path):
+    from_tools(TOOLS, tmp_path, hints=HINTS)
 
-    with closing(chroma.EmbeddedChroma(*tmp_path.glob("octopus-*"))) as database:
+    with closing(EmbeddedChroma(*tmp_path.glob("octopus-*"))) as database:
         (collection,) = database.list_collections()
-        assert sorted(collection.get()["ids"]) == ["0", "1", "manifest"]
+        assert sorted(collection.get()["ids"]) == ["0", "1"]
