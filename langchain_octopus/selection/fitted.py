@@ -11,6 +11,7 @@ import numpy as np
 
 from langchain_octopus.embeddings.base import Vectors
 from langchain_octopus.index.snapshot import Rows
+from langchain_octopus.selection.arithmetic import ARITHMETIC
 from langchain_octopus.selection.evidence import FADING, Chances, scaled, strongest
 from langchain_octopus.selection.explanation import explain
 from langchain_octopus.selection.features.need import REASONS, NeedFeatures, need_features
@@ -99,6 +100,10 @@ class FittedRanker(Ranker):
         return need_features(self.snapshot, self.allowed, evidence, turn, result, self.past_use)
 
     def rank(self, turn: int, held: Collection[str]) -> Ranking | None:
+        with ARITHMETIC:
+            return self._rank(turn, held)
+
+    def _rank(self, turn: int, held: Collection[str]) -> Ranking | None:
         if (features := self.features(turn)) is None:
             return None
         odds = self.policy.scorer.odds(features)

@@ -8,6 +8,7 @@ import numpy as np
 
 from langchain_octopus.embeddings.base import Vectors
 from langchain_octopus.index.snapshot import Rows, Snapshot
+from langchain_octopus.selection.arithmetic import ARITHMETIC
 from langchain_octopus.selection.features.comparison import (
     NO_TOOL_SCORE,
     Comparison,
@@ -63,10 +64,11 @@ class Matcher:
         comparison = compare(
             self.snapshot, self.allowed, intents, vectors, self.past_use, self.depth
         )
-        columns = candidates(comparison, self.depth)
-        features = match_features(self.snapshot, comparison, columns, self.past_use)
-        terms = self.scorer.match_terms(features)
-        chances = np.exp(-np.logaddexp(0, -terms.sum(axis=0)))
+        with ARITHMETIC:
+            columns = candidates(comparison, self.depth)
+            features = match_features(self.snapshot, comparison, columns, self.past_use)
+            terms = self.scorer.match_terms(features)
+            chances = np.exp(-np.logaddexp(0, -terms.sum(axis=0)))
         if self.reranker is not None and vectors is not None:
             chances = reranked(self.reranker, self.snapshot, comparison, columns, chances)
         tools = (self.snapshot.capabilities[row] for row in comparison.rows[columns].tolist())
