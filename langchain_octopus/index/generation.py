@@ -11,7 +11,7 @@ from langchain_octopus.capability import Capability
 from langchain_octopus.embeddings.base import Vectors
 from langchain_octopus.sources.info import Kind, Standing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 ExampleVectors = Mapping[tuple[str, ...], Vectors]
 """For each list of example requests, a row for each example."""

@@ -14,6 +14,7 @@ from langchain_core.language_models import LanguageModelLike
 from langchain_core.tools import BaseTool
 
 from langchain_octopus import sources as builtin
+from langchain_octopus._core.cancelling import to_cancellable_thread
 from langchain_octopus.capability import Capability, CapabilityUpdateReport
 from langchain_octopus.embeddings import DefaultEmbeddings
 from langchain_octopus.embeddings.encoder import Encoder
@@ -194,7 +195,7 @@ class OctopusIndex:
     async def rebuild(self) -> CapabilityUpdateReport:
         """Embed the stored tools again with this object's model, contacting no source."""
         return self._changed(
-            await asyncio.to_thread(self._updater.edit, "rebuild", lambda old: old)
+            await to_cancellable_thread(self._updater.edit, "rebuild", lambda old: old)
         )
 
     async def enrich(
@@ -233,7 +234,7 @@ class OctopusIndex:
             ```
         """
         check_enrich_options(chat_model, language, max_concurrency)
-        await asyncio.to_thread(self._updater.store_host_hints)
+        await to_cancellable_thread(self._updater.store_host_hints)
         snapshot = await asyncio.to_thread(self.snapshot)
         enrichment = Enrichment(
             snapshot.generation,

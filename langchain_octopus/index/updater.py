@@ -8,6 +8,7 @@ from typing import Any
 
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
+from langchain_octopus._core.cancelling import to_cancellable_thread
 from langchain_octopus.capability import CapabilityUpdateReport
 from langchain_octopus.errors import ConcurrentUpdateError, ConfigurationError, DiscoveryError
 from langchain_octopus.index.catalog import Catalog
@@ -75,7 +76,7 @@ class Updater:
                 self._removed -= new.source_names()
             return new.without(self._removed)
 
-        return await asyncio.to_thread(self._commit, base, change, failures(discoveries))
+        return await to_cancellable_thread(self._commit, base, change, failures(discoveries))
 
     async def remove(self, name: str) -> CapabilityUpdateReport:
         """Remove a source's tools, and skip it from now on."""
@@ -86,7 +87,7 @@ class Updater:
                 raise ConfigurationError(f"There is no source {name!r} among {known[:20]}.")
             return old.without({name})
 
-        report = await asyncio.to_thread(self.edit, "update", change)
+        report = await to_cancellable_thread(self.edit, "update", change)
         self._removed.add(name)
         return report
 

@@ -190,7 +190,8 @@ def test_a_newer_format_is_neither_read_nor_overwritten(from_tools, load, tmp_pa
 
 async def test_a_damaged_index_says_so_and_create_replaces_it(from_sources, load, tmp_path):
     await from_sources([Office(SEND)], tmp_path).create()
-    (generations(tmp_path)[0] / "chroma.sqlite3").write_bytes(b"damaged")
+    for name in ("chroma.sqlite3", "copy.zip"):
+        (generations(tmp_path)[0] / name).write_bytes(b"damaged")
 
     with pytest.raises(StorageError, match=r"create\(\)"):
         load(tmp_path)

@@ -1,13 +1,15 @@
+import json
 import shutil
 from contextlib import closing
 
 import pytest
 from langgraph.checkpoint.sqlite import SqliteSaver
 
-from langchain_octopus import OctopusToolSelector
+from langchain_octopus import OctopusIndex, OctopusToolSelector
 from langchain_octopus.errors import FormatVersionError
-from langchain_octopus.index.storage.chroma import EmbeddedChroma
+from langchain_octopus.index.storage.embedded import EmbeddedChroma
 from langchain_octopus.sources.python import PythonToolSource
+from tests.fixtures import write_hinted
 from tests.fixtures.write_stored import ARCHIVE, THREAD
 from tests.support.chat import ScriptedModel
 from tests.support.graphs import build_graph
@@ -55,6 +57,34 @@ async def test_a_newer_index_is_refused_and_left_intact(folder, load, from_sourc
         await from_sources([PythonToolSource(studio_tools())], folder).create()
 
     assert files(folder) == before
+
+
+async def check_opens_whole_and_upgrades(path, **options):
+    """Check the index of `write_hinted`, wherever it is."""
+    options["embedding_provider"] = write_hinted.MODEL
+    index = OctopusIndex.load(path, **options)
+    before = index.capabilities
+    assert [c.bound_name for c in before] == write_hinted.BOUND_NAMES
+    assert index.export_hints() == write_hinted.HINTS
+
+    report = OctopusIndex.from_tools(
+        write_hinted.tools(book="Changed again."), path, **options
+    ).report
+
+    assert list(report.quarantined) == ["taxi/book"]  # the pin holds, and so does the approval
+    assert [c.bound_name for c in index.capabilities] == write_hinted.BOUND_NAMES[:-1]
+    assert OctopusIndex.load(path, **options).export_hints() == write_hinted.HINTS
+
+
+async def test_a_version_1_folder_opens_whole_untouched_and_is_upgraded(tmp_path):
+    shutil.unpack_archive(write_hinted.ARCHIVE, tmp_path)
+    before = files(tmp_path)
+    OctopusIndex.load(tmp_path, embedding_provider=write_hinted.MODEL)
+    assert files(tmp_path) == before
+
+    await check_opens_whole_and_upgrades(tmp_path)
+
+    assert json.loads((tmp_path / "octopus.json").read_text())["version"] == 2
 
 
 def test_a_version_1_conversation_goes_on_with_its_tools(graph, model):

@@ -21,7 +21,7 @@ from langchain_octopus.errors import (
     ModelMismatchError,
     StorageError,
 )
-from langchain_octopus.index.storage import folder_store
+from langchain_octopus.index.storage import chroma, folder_store
 from langchain_octopus.index.storage.folder_store import FolderStore
 from tests.support.chat import ScriptedModel, call
 from tests.support.graphs import Conversation, build_graph
@@ -252,12 +252,12 @@ def test_a_writer_kept_waiting_too_long_is_told_to_retry(index, tmp_path, monkey
 def test_a_generation_replaced_in_mid_read_gives_way_to_the_next(index, tmp_path, monkeypatch):
     store, generation = FolderStore(tmp_path), index.snapshot().generation
 
-    def overtaken(source, target):
+    def overtaken(directory):
         monkeypatch.undo()
         store.publish(generation, replacing=store.head())
-        folder_store._copy(source, target)
+        return folder_store.read_copy(directory)
 
-    monkeypatch.setattr(folder_store, "_copy", overtaken)
+    monkeypatch.setattr(folder_store, "read_copy", overtaken)
 
     assert store.read()[0].number == 2
 
@@ -287,7 +287,9 @@ def test_a_read_only_folder_loads(index, load, tmp_path):
 async def test_damage_is_named_and_a_running_index_serves_and_repairs(
     index, load, tmp_path, damage
 ):
-    damage(*tmp_path.glob("octopus-*"))
+    (directory,) = tmp_path.glob("octopus-*")
+    (directory / "copy.zip").unlink()
+    damage(directory)
 
     with pytest.raises(StorageError, match=r"create\(\)"):
         load(tmp_path)
@@ -311,29 +313,34 @@ def test_lost_vectors_are_noticed(from_tools, load, tmp_path):
     stride = 4 + 8 * 4 + 8 * 4 + 8  # a row is its links, its vector and its label
     data[5 * stride + 36 : 5 * stride + 68] = bytes(32)
     vectors.write_bytes(data)
+    next(tmp_path.rglob("copy.zip")).unlink()
 
     with pytest.raises(StorageError, match="lost vectors"):
         load(tmp_path, embedding_provider=model)
 
 
 async def test_a_write_that_fails_silently_is_not_published(index, config, tmp_path, monkeypatch):
-    write = folder_store.write_collection
-    monkeypatch.setattr(
-        folder_store, "write_collection", lambda *a, **k: write(*a, **k).delete(ids=["0"])
-    )
+    write = chroma.write_tools
+
+    def lossy(*arguments, **options):
+        collection = write(*arguments, **options)
+        collection.delete(ids=["0"])
+        return collection
+
+    monkeypatch.setattr(chroma, "write_tools", lossy)
     before, config.servers["taxi"] = FolderStore(tmp_path).head(), []
 
-    with pytest.raises(StorageError):
+    with pytest.raises(StorageError, match="is as it was"):
         await index.update()
 
-    assert [path.name for path in tmp_path.glob("octopus-*")] == [before.key]
+    assert tuple(path.name for path in tmp_path.glob("octopus-*")) == before.segments
 
 
 def test_a_damaged_successor_is_not_read_on_every_turn(index, tmp_path, monkeypatch):
-    pointer = {"version": 1, "generation": "octopus-2-0123456789ab"}
+    pointer = {"version": 2, "generation": "octopus-2-0123456789ab"}
     Path(tmp_path, "octopus.json").write_text(json.dumps(pointer))
-    copies, copy = [], folder_store._copy
-    monkeypatch.setattr(folder_store, "_copy", lambda *paths: copies.append(paths) or copy(*paths))
+    copies, copy = [], folder_store.read_copy
+    monkeypatch.setattr(folder_store, "read_copy", lambda path: copies.append(path) or copy(path))
 
     assert ids(index) == ids(index) == ALL
     assert len(copies) == 1
