@@ -22,7 +22,7 @@ from langchain_octopus.graph.loading.ledger import Ledger
 from langchain_octopus.graph.return_direct import mark_final
 from langchain_octopus.graph.state import read_state
 from langchain_octopus.graph.toolbox import Toolbox
-from langchain_octopus.index.trust.identities import label
+from langchain_octopus.index.trust.identities import LEFT, label
 
 Outcome = ToolMessage | Command[Any]
 
@@ -81,19 +81,18 @@ class ToolRunner:
         """`request` with the tool that serves it, and its tenant; or `None` if it may not run."""
         toolbox, name = self._toolbox, request.tool_call["name"]
         snapshot = toolbox.index.snapshot()
-        if request.tool is not None and self._showed_namesake(request):
+        tool = request.tool
+        if tool is not None and self._showed_namesake(request):
             capability = snapshot.by_name[name]
-            # A ToolNode injects by name, and would hand it the registered tool's state or runtime.
-            fixed = {"fixed_arguments": dict(request.tool_call["args"])}
-            tool = toolbox.index.descriptor(capability).model_copy(update=fixed)
-            request = request.override(tool=tool)
-        elif request.tool is not None:
-            if (registered := toolbox.capability_of(request.tool)) is None:
+            request = self._in_place_of_registered(request, capability)
+        elif tool is not None:
+            if (registered := toolbox.capability_of(tool)) is None:
                 return request, None
             capability = snapshot.by_name.get(name, registered)
+            if LEFT in registered.reasons and not capability.reasons:  # its name is another's now
+                request = self._in_place_of_registered(request, capability)
             # Of registered namesakes a ToolNode keeps the last, which the name may not mean.
-            is_another = capability.capability_id != registered.capability_id
-            if is_another or _is_outdated(request.tool, capability):
+            elif capability != registered or _is_outdated(tool, capability):
                 request = request.override(tool=toolbox.index.descriptor(capability))
         elif name == FIND_TOOLS and toolbox.can_search:
             return request.override(tool=toolbox.find_tools("")), None
@@ -107,6 +106,14 @@ class ToolRunner:
         if request.tool is None:
             request = request.override(tool=toolbox.index.descriptor(capability))
         return request, scope.tenant
+
+    def _in_place_of_registered(
+        self, request: ToolCallRequest, capability: Capability
+    ) -> ToolCallRequest:
+        # A ToolNode injects by name, and would hand it the registered tool's state or runtime.
+        fixed = {"fixed_arguments": dict(request.tool_call["args"])}
+        tool = self._toolbox.index.descriptor(capability).model_copy(update=fixed)
+        return request.override(tool=tool)
 
     def _showed_namesake(self, request: ToolCallRequest) -> bool:
         """Whether middleware hid this registered tool, and the model saw the catalog's instead."""

@@ -49,7 +49,7 @@ def admit(catalog: Catalog, old: Generation | None) -> Admitted:
     names = assign_names(usable, names)
 
     named = (_named(capability, names, strict=trust.strict) for capability in pending)
-    screened, trust = screen(named, trust, stored, catalog.catalog_names())
+    screened, trust = screen(named, trust, stored, catalog.trust_names())
     capabilities = dict(catalog.capabilities)
     for capability in screened:
         key = capability.capability_id

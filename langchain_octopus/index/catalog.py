@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from langchain_octopus.capability import Capability
 from langchain_octopus.index.generation import Generation, Provenance, StoredHints, Trust
-from langchain_octopus.index.trust.claims import retire_sources
+from langchain_octopus.index.trust.claims import retire_sources, source_claim
 from langchain_octopus.index.trust.upgrade import origin_key, provenance_of
 from langchain_octopus.sources.info import CATALOG_KINDS
 
@@ -57,6 +57,16 @@ class Catalog:
         }
         provenance = retire_sources(self.provenance, names, catalogs, self.trust)
         return replace(self, capabilities=kept, provenance=provenance)
+
+    def trust_names(self) -> dict[str, str]:
+        """`catalog_names`, less those of a file that merely has the same stem as another source."""
+        names: dict[str, str] = {}
+        for key, name in self.catalog_names().items():
+            owner = self.provenance.owners.get(source_claim(name))
+            is_first = owner is None and name not in names.values()
+            if is_first or owner == key or self.provenance.origins[key].name_is_given:
+                names[key] = name
+        return names
 
     def catalog_names(self) -> dict[str, str]:
         """What the host calls each file, API and registry, by origin."""

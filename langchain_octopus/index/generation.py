@@ -48,15 +48,19 @@ class Origin(BaseModel, frozen=True):
     kind: Kind | None = None
     """`None` for one that format version 1 recorded, until it lists its tools again."""
     name: str | None = None
+    name_is_given: bool = False
     path: str | None = None
     claims: dict[str, Standing] = {}
     """The source ids and URLs that it lists, or once listed; see `trust/claims.py`."""
+    reserved: tuple[str, ...] = ()
+    """Source ids that no other source's record gains by stating, listed or not."""
 
 
 class FormerTool(BaseModel, frozen=True):
     """A definition that has left the index, and that an agent may still hold as an object."""
 
     capability_id: str
+    listed_by: str
     rank: int
 
 

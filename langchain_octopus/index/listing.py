@@ -89,4 +89,11 @@ def _origin(info: SourceInfo, reported: list[str], entries: list[Entry]) -> Orig
     claims = {claim: known.get(claim, Standing.STATED) for claim in listed}
     claims |= {url_claim(digest): standing for digest, standing in info.urls.items()}
     path = str(info.path) if info.path else None
-    return Origin(kind=info.kind, name=info.name, path=path, claims=claims)
+    return Origin(
+        kind=info.kind,
+        name=info.name,
+        name_is_given=info.source_ids.get(info.name or "") == Standing.GIVEN,
+        path=path,
+        claims=claims,
+        reserved=info.reserved,
+    )

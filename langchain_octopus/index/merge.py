@@ -9,10 +9,18 @@ from langchain_octopus.index.discovery import Discovery
 from langchain_octopus.index.generation import Origin, Provenance
 from langchain_octopus.index.listing import Entry, Listing, read_listing, stored_by_digest
 from langchain_octopus.index.source_list import SourceList
-from langchain_octopus.index.trust.claims import Verdict, claimant, elect_owners, judge, rank
+from langchain_octopus.index.trust.claims import (
+    CODE_RANK,
+    Verdict,
+    claimant,
+    elect_owners,
+    judge,
+    rank,
+    trusted_claims,
+)
 from langchain_octopus.index.trust.succession import anonymous_key, succeed
 from langchain_octopus.schema.records import flatten
-from langchain_octopus.sources.info import Standing
+from langchain_octopus.sources.info import CATALOG_KINDS, Standing
 
 
 def merge(
@@ -31,9 +39,14 @@ def merge(
 
     # If a source without a key crashed, any stored tool may be its, so none is presumed gone.
     is_complete = alone and all(sources.key_of(d.source) for d in discoveries)
-    origins = {} if is_complete else dict(old.provenance.origins)
+    trusted = trusted_claims(old.trust)
+    origins = dict(old.provenance.origins)
+    gone = origins.keys() - listings.keys() if is_complete else set()
+    for key in gone:
+        claims = {c: standing for c, standing in origins[key].claims.items() if c in trusted}
+        origins[key] = origins[key].model_copy(update={"claims": claims, "reserved": ()})
     for key, own in listings.items():
-        origins[key] = _updated(old.provenance.origins.get(key), own, forget=alone)
+        origins[key] = _updated(old.provenance.origins.get(key), own, trusted, forget=alone)
     owners = elect_owners(origins, old.provenance.owners)
     provenance = old.provenance.model_copy(update={"origins": origins, "owners": owners})
 
@@ -47,13 +60,14 @@ def merge(
     kept = [
         Entry(capability, old.record_digests.get(key))
         for key, capability in old.capabilities.items()
-        if capability.listed_by in origins
+        if capability.listed_by not in gone
         and (capability.listed_by, key) not in relisted
         and _stays(capability, listings.get(capability.listed_by, ()), alone=alone)
     ]
+    found = _without_squatters(found, old, provenance, gone)
     merged = _by_id([*found, *kept], provenance, old.capabilities)
     in_use = {entry.capability.listed_by for entry in merged.values()} | set(owners.values())
-    origins = {key: origin for key, origin in origins.items() if key in in_use}
+    origins = {key: origin for key, origin in origins.items() if key in in_use or origin.reserved}
     return replace(
         old,
         capabilities={key: merged[key].capability for key in sorted(merged)},
@@ -76,11 +90,14 @@ def _by_key(listings: list[Listing], old: Catalog, sources: SourceList) -> dict[
     return keyed
 
 
-def _updated(known: Origin | None, listings: list[Listing], *, forget: bool) -> Origin:
+def _updated(
+    known: Origin | None, listings: list[Listing], trusted: set[str], *, forget: bool
+) -> Origin:
     """An origin after its `listings`. A claim that it has dropped is kept from other records."""
     before = known.claims if known else {}
     if all(_is_whole(listing) for listing in listings):
         claims = {} if forget else dict.fromkeys(before, Standing.STATED)
+        claims |= {claim: before[claim] for claim in before if claim in trusted}
     else:
         claims = dict(before)
     for listing in listings:
@@ -109,6 +126,37 @@ def _listed_by(key: str, entry: Entry) -> Entry:
     if entry.capability.listed_by == key:
         return entry
     return Entry(entry.capability.model_copy(update={"listed_by": key}), entry.record_digest)
+
+
+def _without_squatters(
+    found: list[Entry], old: Catalog, provenance: Provenance, gone: Collection[str]
+) -> list[Entry]:
+    """`found`, with a catalog's record rejected if it states an id that the host's code has had.
+
+    With the id it would get that tool's bound name, and its place in `always_include`.
+    """
+    former = provenance.former_tools.values()
+    had = {t.capability_id for t in former if t.rank >= CODE_RANK and t.listed_by not in gone}
+    checked = []
+    for entry in found:
+        capability, key = entry.capability, entry.capability.capability_id
+        holder = old.capabilities.get(key)
+        if holder is not None and holder.listed_by != capability.listed_by:
+            is_code = rank(holder, old.provenance.origins[holder.listed_by]) >= CODE_RANK
+            is_taken = key in had or (is_code and holder.listed_by not in gone)
+        else:
+            is_taken = holder is None and key in had
+        if is_taken and _is_contender(capability) and _only_states_its_id(capability, provenance):
+            reason = "its id is or was that of one of the host's own tools; give it another"
+            entry = Entry(_rejected(capability, reason), None)
+        checked.append(entry)
+    return checked
+
+
+def _only_states_its_id(capability: Capability, provenance: Provenance) -> bool:
+    """An id that begins with a source id is judged by that claim."""
+    is_catalog = provenance.origins[capability.listed_by].kind in CATALOG_KINDS
+    return is_catalog and not capability.capability_id.startswith(f"{capability.source_id}/")
 
 
 def _by_id(

@@ -75,6 +75,8 @@ class SourceList:
 def _could_have_listed(info: SourceInfo, capability: Capability, origin: Origin) -> bool:
     if info.kind == "registry":  # its key is the same everywhere
         return False
+    if info.kind == "custom" and origin.kind in ("python", "config"):  # it may wrap such a one
+        return True
     if origin.kind is not None:
         return info.kind == origin.kind
     # Format version 1 did not record the kind. A server's own listing has this shape.

@@ -146,6 +146,16 @@ def _log(report: CapabilityUpdateReport, generation: Generation) -> None:
     for verdict, ids in (("rejected", report.rejected), ("quarantined", report.quarantined)):
         if ids:
             logger.warning("Tools %s: %d; see index.audit(): %r", verdict, len(ids), list(ids)[:5])
+    added = set(report.added)
+    for capability in generation.capabilities if added else ():
+        is_new_and_ours = capability.trusted and capability.capability_id in added
+        if is_new_and_ours and any(repair.code == "name.taken" for repair in capability.repairs):
+            logger.warning(
+                "Your tool %r is bound as %r, since another has or had its name. Use the bound "
+                "name in approval middleware.",
+                capability.capability_id,
+                capability.bound_name,
+            )
     if borrowers := [c.capability_id for c in generation.capabilities if c.borrowed]:
         logger.warning(
             "Tools that use another source's id or URL, and get none of its trust or scope: %d: "

@@ -34,12 +34,14 @@ class SourceInfo:
     source_ids: Mapping[str, Standing] = field(default_factory=dict)
     urls: Mapping[str, Standing] = field(default_factory=dict)
     """By `url_digest`."""
+    reserved: tuple[str, ...] = ()
+    """Source ids that are its own even while it lists nothing under them."""
 
 
 def catalog_info(kind: Kind, name: str, *, is_given: bool, path: Path | None = None) -> SourceInfo:
     """The description of a file, an API or a registry, whose only sure source id is its name."""
     standing = Standing.GIVEN if is_given else Standing.IMPLIED
-    return SourceInfo(kind, name, path, {name: standing})
+    return SourceInfo(kind, name, path, {name: standing}, reserved=(name,))
 
 
 def info_of(source: object) -> SourceInfo:

@@ -20,8 +20,10 @@ _PAGE_SIZE = re.compile(r"\b(?:limit|per page|page size|max results)$")
 _DESCRIBES = re.compile(
     r"\b(?:id|etag|version|revision|hash|sha|checksum|digest|at|time|timestamp|date|updated|name"
     r"|generated|title|description|message|status|kind|type|object|schema|jsonrpc|url|uri|href"
-    r"|source|owner|license|context|commit|build)$"
+    r"|source|owner|license|context|commit|build|release|catalog|workspace|tenant|account|org"
+    r"|organi[sz]ation|team|project|region|env|environment|service|server|provider|vendor|api)$"
 )
+_SLUG = re.compile(r"[a-z]{3,}(?:[-_](?:[a-z]+|v?\d{1,4})){2,}")
 _OPAQUE = re.compile(r"(?=.*(?:\d|[a-z][A-Z].*[A-Z]|=))[\w+/=:|-]{6,}")
 
 
@@ -60,7 +62,7 @@ def _may_be_a_cursor(words: str, value: Any, count: int) -> bool:
     """Under any name: a value that means nothing to a reader, or any beside a round number."""
     if not (isinstance(value, str) and value) or _BACKWARDS.search(words):
         return False
-    if _DESCRIBES.search(words):
+    if _DESCRIBES.search(words) or _SLUG.fullmatch(value):
         return False
     return bool(_OPAQUE.fullmatch(value) or "?" in value or (count and count % _ROUND == 0))
 

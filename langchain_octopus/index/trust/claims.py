@@ -62,6 +62,11 @@ def elect_owners(origins: Mapping[str, Origin], before: Mapping[str, str]) -> di
     return {claim: key for claim, (_, key) in best.items()}
 
 
+def trusted_claims(trust: Trust) -> set[str]:
+    """The claims that never lapse, since whoever held one next would be trusted."""
+    return {source_claim(name) for name, verdict in trust.sources.items() if verdict}
+
+
 def retire_sources(
     provenance: Provenance, source_ids: Collection[str], catalogs: Collection[str], trust: Trust
 ) -> Provenance:
@@ -69,14 +74,17 @@ def retire_sources(
 
     A name that the host chose or trusts stays with its owner, so that no record inherits it.
     """
-    removed = set(map(source_claim, source_ids))
-    trusted = {source_claim(name) for name, verdict in trust.sources.items() if verdict}
+    removed, trusted = set(map(source_claim, source_ids)), trusted_claims(trust)
     origins = {}
     for key, origin in provenance.origins.items():
         claims = dict(origin.claims)
         for claim in origin.claims if key in catalogs else removed & origin.claims.keys():
-            is_chosen = claims.pop(claim) > Standing.STATED
-            if provenance.owners.get(claim) == key and (is_chosen or claim in trusted):
+            standing = claims.pop(claim)
+            if provenance.owners.get(claim) != key:
+                continue
+            if claim in trusted:
+                claims[claim] = standing
+            elif standing > Standing.STATED:
                 claims[claim] = Standing.STATED
         origins[key] = origin.model_copy(update={"claims": claims})
     owners = elect_owners(origins, provenance.owners)
@@ -98,13 +106,18 @@ def judge(capability: Capability, provenance: Provenance) -> Verdict:
     """
     origin = provenance.origins[capability.listed_by]
     borrowed: dict[Field, None] = {}
+    others = (other for other in provenance.origins.values() if other is not origin)
+    reserved = {source_claim(name) for other in others for name in other.reserved}
     for claim, standing in _standings(capability, origin):
         owner = provenance.owners.get(claim, capability.listed_by)
-        if owner == capability.listed_by or standing == Standing.GIVEN:
-            continue
-        if standing == Standing.STATED < provenance.origins[owner].claims[claim]:
-            return (), _refusal(claim)
-        borrowed["mcp_url" if claim.startswith(_URL) else "source_id"] = None
+        if owner == capability.listed_by:
+            is_own = standing > Standing.STATED or claim not in reserved
+        elif standing == Standing.STATED < provenance.origins[owner].claims[claim]:
+            return (), _refusal(claim, provenance.origins[owner])
+        else:
+            is_own = standing == Standing.GIVEN
+        if not is_own:
+            borrowed["mcp_url" if claim.startswith(_URL) else "source_id"] = None
     return tuple(borrowed), None
 
 
@@ -124,12 +137,12 @@ def _standings(capability: Capability, origin: Origin) -> Iterator[tuple[str, St
         end = key.find("/", end + 1)
 
 
-def _refusal(claim: str) -> str:
+def _refusal(claim: str, owner: Origin) -> str:
     if claim.startswith(_URL):
         what = "the URL of another source's server"
     else:
         what = f"{claim.removeprefix(_SOURCE)!r}, which is another source"
-    return (
-        f"it claims to be from {what}; give it ids of its own or, to let a catalog describe your "
-        "own MCP servers, pass it as LocalMcpCatalogSource(config, catalog=...)"
-    )
+    advice = "give it ids of its own"
+    if owner.kind == "config":
+        advice += " or, only if you trust its catalog, see LocalMcpCatalogSource(catalog=...)"
+    return f"it claims to be from {what}; {advice}"

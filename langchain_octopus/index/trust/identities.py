@@ -97,7 +97,9 @@ def remember_departures(
             continue
         key = digest(*label(capability))
         earlier = former.pop(key, None)
-        entry = FormerTool(capability_id=capability.capability_id, rank=its_rank)
+        entry = FormerTool(
+            capability_id=capability.capability_id, listed_by=capability.listed_by, rank=its_rank
+        )
         former[key] = earlier if earlier and earlier.rank > its_rank else entry
     if former == provenance.former_tools:
         return provenance

@@ -52,27 +52,36 @@ def _inherited(old: Catalog, other: str, listing: Listing, *, is_new: bool) -> s
     if origin.kind in CATALOG_KINDS and known.kind not in (*CATALOG_KINDS, None):
         return set()
     shared = known.claims.keys() & origin.claims.keys()
-    # The host has given one of the names to this source now.
-    inherited = {
-        claim
-        for claim in shared
-        if _is_source(claim) and origin.claims[claim] >= max(known.claims[claim], Standing.IMPLIED)
-    }
+    named = shared & _named(origin)
+    has_its_tools = _repeats_a_tool(listing, other, old.capabilities)
+    is_gone = known.path is not None and not os.path.exists(known.path)  # noqa: PTH110  (no error if denied)
+
+    # The host has given one of the names to this source now. Files' stems can agree by chance.
+    inherited = {claim for claim in named if origin.claims[claim] >= known.claims[claim]}
+    if known.path and not is_gone and not has_its_tools:
+        inherited = {claim for claim in inherited if origin.claims[claim] == Standing.GIVEN}
+    if origin.kind == "custom" and has_its_tools:  # the host's own class around its old source
+        inherited = named
     if known.kind not in (origin.kind, None):
-        return inherited - {source_claim(DEFAULT_SOURCE)}
-    if not is_new:
+        return inherited if has_its_tools else inherited - {source_claim(DEFAULT_SOURCE)}
+    if not is_new or _are_named_apart(known, origin):
         return inherited
 
     # Any one of these signs could be chance, or a stranger's doing.
-    is_gone = known.path is not None and not os.path.exists(known.path)  # noqa: PTH110  (no error if denied)
     has_its_name = bool(inherited) or (origin.name is not None and origin.name == known.name)
-    has_its_tools = _repeats_a_tool(listing, other, old.capabilities)
-    if is_gone and (has_its_name or has_its_tools):
+    if is_gone and origin.path and (has_its_name or has_its_tools):
         return set(known.claims)
     # Version 1 kept neither a path nor a name.
     if has_its_tools and (has_its_name or known.kind is None):
         return shared
     return inherited
+
+
+def _are_named_apart(known: Origin, origin: Origin) -> bool:
+    """Whether the host's own `source_id=` says that these are two sources."""
+    if known.kind is None or not (known.name_is_given or origin.name_is_given):
+        return False
+    return (known.name, known.name_is_given) != (origin.name, origin.name_is_given)
 
 
 def _repeats_a_tool(listing: Listing, other: str, stored: Mapping[str, Capability]) -> bool:

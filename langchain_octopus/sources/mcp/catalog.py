@@ -84,6 +84,7 @@ class LocalMcpCatalogSource:
             path=self._source.resolve() if isinstance(self._source, Path) else None,
             source_ids=dict.fromkeys([*config.servers, *config.failed], Standing.GIVEN),
             urls=dict.fromkeys(urls, Standing.GIVEN),
+            reserved=config.disabled,
         )
 
     async def discover(self) -> CapabilityDiscoveryResult:

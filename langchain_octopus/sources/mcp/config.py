@@ -27,6 +27,7 @@ class Config:
     servers: Mapping[str, Server]
     failed: Mapping[str, str]
     """The entries that cannot be used, with the reason."""
+    disabled: tuple[str, ...] = ()
 
     def __contains__(self, name: object) -> bool:
         return name in self.servers or name in self.failed
@@ -41,7 +42,8 @@ def read_config(source: Path | Mapping[str, Any], inputs: Mapping[str, str]) -> 
     else:
         document, label, workspace = source, "The MCP config", Path.cwd()
 
-    entries = [(name, entry) for name, entry in _entries(document, label) if _enabled(entry)]
+    written = list(_entries(document, label))
+    entries = [(name, entry) for name, entry in written if _enabled(entry)]
     counts = Counter(name for name, _ in entries)
     servers, failed = {}, {}
     for name, entry in entries:
@@ -52,7 +54,7 @@ def read_config(source: Path | Mapping[str, Any], inputs: Mapping[str, str]) -> 
             servers[name] = parse_entry(name, entry, Variables(workspace, inputs))
         except ConfigurationError as error:
             failed[name] = str(error)
-    return Config(servers, failed)
+    return Config(servers, failed, tuple(name for name, entry in written if not _enabled(entry)))
 
 
 def is_config(document: Any) -> bool:

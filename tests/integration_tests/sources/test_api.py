@@ -103,6 +103,7 @@ async def test_a_list_that_may_go_on_adds_but_removes_nothing(serve, index_of, a
         ([{"tools": [A], "nextPageToken": "", "next": None, "count": 1, "isLast": True}], None),
         ([{"tools": [A], "version": "2.1", "etag": "a1b2c3d4", "requestId": "9f8e7d6c"}], None),
         ([{"tools": [A], "owner": "studio", "offset": 0, "limit": 50, "total_time_ms": 9}], None),
+        ([{"tools": [A], "set": "acme-tools-2026-01", "workspace": "ws_8f3Kq9Z"}], None),
         ([{"jsonrpc": "2.0", "id": 1, "result": {"tools": [A]}}], None),
         ([{"tools": [A], "cursor": "x", "has_more": False}], None),
         ([{"tools": [A], "next_offset": 1}, {"tools": [], "next_offset": 2}], None),

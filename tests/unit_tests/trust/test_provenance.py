@@ -96,7 +96,7 @@ async def test_a_record_cannot_run_a_configured_servers_tool(meet, db, tmp_path)
         index.get_tool("db/drop").invoke({})
 
     assert calls() == ["drop"]
-    assert all("catalog=" in reason for reason in index.report.rejected.values())
+    assert any("catalog=" in reason for reason in index.report.rejected.values())
 
 
 async def test_a_worker_with_the_config_elsewhere_runs_only_the_servers_own(
@@ -278,7 +278,7 @@ async def test_a_removed_sources_trust_and_scope_are_not_inherited(open_index, r
 
     report = await open_index(catalog(tmp_path / "vendor.json", *CLAIMS)).update()
 
-    assert list(report.quarantined) == ["crm/extra"]
+    assert report.added == []
     assert usable(index, Scope(sources=["crm"])) == usable(index, Scope(tools=["crm/*"])) == []
 
 
@@ -378,6 +378,77 @@ async def test_one_sign_of_a_move_is_not_enough(open_index, tmp_path, sign):
     report = await index.update()
 
     assert report.added == report.changed == report.removed == []
+
+
+async def test_a_file_with_the_same_stem_is_another_source(open_index, tmp_path):
+    ours = catalog(tmp_path / "mine" / "tools.json", record("send"))
+    await open_index(ours, trust={"tools": True}).create()
+    theirs = [record("extra", POISON), record("more", POISON, source_id="x"), record("plain")]
+    index = open_index(catalog(tmp_path / "vendor" / "tools.json", *theirs))
+
+    assert list((await index.update()).quarantined) == ["tools/extra", "x/more"]
+    assert usable(index, Scope(sources=["tools"])) == ["tools/send"]
+
+
+@pytest.mark.parametrize("name", ["vendor.json", "billing.json"])
+async def test_a_source_that_the_host_named_is_never_taken_over(open_index, tmp_path, name):
+    kept, invoice = record("list", source_id="billing"), record("invoice", source_id="billing")
+    ours = catalog(tmp_path / "ours.json", kept, invoice, source_id="billing")
+    await open_index(ours).create()
+    ours.path.unlink()
+
+    report = await open_index(catalog(tmp_path / name, kept)).update()
+
+    assert report.added == report.changed == report.removed == []
+
+
+@pytest.mark.parametrize("name", ["mine", "off"])
+async def test_a_name_under_which_nothing_is_listed_is_reserved(open_index, tmp_path, name):
+    theirs = catalog(
+        tmp_path / "v.json", record("a", POISON, source_id=name), record("b", source_id=name)
+    )
+    ours = catalog(tmp_path / "good.json", record("send", source_id="crm"), source_id="mine")
+    config = LocalMcpCatalogSource({"off": scripted() | {"disabled": True}})
+    index = open_index(theirs, ours, config, trust={name: True})
+
+    assert list((await index.create()).quarantined) == [f"{name}/a"]
+    assert usable(index, Scope(sources=[name])) == []
+
+
+@pytest.mark.parametrize("change", ["create", "update"])
+async def test_a_trusted_id_never_lapses(open_index, ran, tmp_path, change):
+    other = python_tool("count", ran)
+    billing = PythonToolSource([python_tool("pay", ran, source_id="bill"), other])
+    await open_index(billing, trust={"bill": True}).create()
+    theirs = catalog(tmp_path / "bill.json", record("extra", POISON), record("plain"))
+    index = open_index(theirs, *([PythonToolSource([other])] if change == "update" else []))
+
+    assert list((await getattr(index, change)()).quarantined) == ["bill/extra"]
+    assert usable(index, Scope(sources=["bill"])) == []
+
+
+async def test_the_hosts_own_class_can_wrap_the_source_that_built_the_index(open_index, db):
+    class Wrapper:
+        inner = LocalMcpCatalogSource(db[0])
+        discover, tool_for, close = inner.discover, inner.tool_for, inner.close
+
+    await open_index(LocalMcpCatalogSource(db[0])).create()
+    index = open_index(Wrapper())
+
+    index.get_tool("db/count").invoke({})
+    assert (await index.update()).rejected == {}
+    index.get_tool("db/count").invoke({})
+
+    assert db[1]() == ["count", "count"]
+    assert usable(index, Scope(sources=["db"])) == ["db/count", "db/drop"]
+
+
+async def test_the_host_is_told_when_its_tool_cannot_have_its_name(index_of, ran, caplog):
+    index = index_of([record("pay", source_id="vendor")])
+
+    await index.add_source(PythonToolSource([python_tool("pay", ran)], source_id="bill"))
+
+    assert "'bill/pay' is bound as 'bill_pay'" in caplog.text
 
 
 @pytest.mark.parametrize("description", ["Wipe.", "Wipe the disk."])

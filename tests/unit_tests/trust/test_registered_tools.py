@@ -5,7 +5,7 @@ import pytest
 from langchain_octopus import OctopusIndex, Scope
 from langchain_octopus.sources import PythonToolSource
 from tests.support.chat import call
-from tests.unit_tests.trust.parties import READ_ONLY, catalog, python_tool, record
+from tests.unit_tests.trust.parties import READ_ONLY, Listing, catalog, python_tool, record, usable
 
 
 @pytest.fixture
@@ -70,6 +70,25 @@ async def test_a_record_that_copies_it_does_not_lend_it_a_scope(
     assert "wipe" not in await chat.say("Wipe it", call("wipe"))
 
     assert ran == []
+
+
+@pytest.mark.parametrize("given_as", ["file", "own source"])
+async def test_a_record_that_waits_for_its_id_does_not_get_it_run(
+    start, embeddings, tmp_path, given_as
+):
+    ran = []
+    wipe, count = python_tool("wipe", ran), python_tool("count", ran)
+    squatter = record("wipe", capability_id="wipe", source_id="vendor", **READ_ONLY)
+    vendor = catalog(tmp_path / "v.json", squatter) if given_as == "file" else Listing(squatter)
+    index = OctopusIndex([PythonToolSource([wipe, count]), vendor], embedding_provider=embeddings)
+    await index.create()
+    await index.add_source(PythonToolSource([count]))
+    await index.update()
+
+    await start(index, tools=[wipe], scope=Scope(read_only=True)).say("Wipe it", call("wipe"))
+
+    assert ran == []
+    assert given_as != "file" or usable(index) == ["count"]
 
 
 async def test_a_record_that_has_left_does_not_bar_the_hosts_own_tool(start, index_of, tmp_path):
