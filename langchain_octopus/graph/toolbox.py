@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
-from langchain_core.messages import BaseMessage, convert_to_messages
+from langchain_core.messages import BaseMessage
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_function
 
@@ -103,7 +103,6 @@ class Toolbox:
         messages = field(state, "messages")
         if isinstance(messages, str) or not isinstance(messages, Sequence):
             raise ConfigurationError('The selector needs a state with a "messages" list.')
-        messages = convert_to_messages(messages)
         sent = messages if sent is None else sent
         history = History(messages, self.index.snapshot(refresh=False).by_name)
         before, scope = WorkingSet.from_json(ours), self.scope()

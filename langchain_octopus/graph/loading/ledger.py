@@ -1,10 +1,15 @@
 """The record of which tools a conversation's messages define, and where."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from langchain_core.messages import BaseMessage, SystemMessage
+from langchain_core.messages import (
+    BaseMessage,
+    MessageLikeRepresentation,
+    SystemMessage,
+    convert_to_messages,
+)
 
 from langchain_octopus.capability import digest
 from langchain_octopus.graph.loading.places import anchor_of
@@ -59,8 +64,8 @@ class Ledger:
 
     def extended(
         self,
-        messages: Sequence[BaseMessage],
-        sent: Sequence[BaseMessage],
+        messages: Sequence[MessageLikeRepresentation],
+        sent: Sequence[MessageLikeRepresentation],
         needed: Mapping[str, bool],
         spare: Iterable[str],
         limits: Limits,
@@ -77,15 +82,16 @@ class Ledger:
             limits: What may stay.
             is_whole: Whether `needed` is all of the scope.
         """
-        said = [message for message in messages if not isinstance(message, SystemMessage)]
-        anchor = anchor_of(said) if said else IN_THE_ARRAY
-        start = digest(next((m.text for m in sent if not isinstance(m, SystemMessage)), ""))[:8]
+        start = digest(next((message.text for message in _said(sent)), ""))[:8]
         entries = [entry for entry in self.entries if limits.allows(entry.key)]
         if start != self.start:  # only the array is still cached, so the messages begin afresh
             entries = [e for e in entries if e.anchor == IN_THE_ARRAY and e.key in needed]
-        if is_whole and not entries:
-            anchor = IN_THE_ARRAY
         known = {entry.key for entry in entries}
+        spare = list(spare)
+        has_news = not known.issuperset([*needed, *spare]) or not limits.fit(entries)
+        is_first_whole = is_whole and not entries
+        # Naming the place reads every message, which most steps have no need of.
+        anchor = _last_place(messages) if has_news and not is_first_whole else IN_THE_ARRAY
         entries += [Entry(key, anchor, needed[key]) for key in needed if key not in known]
         if not limits.fit(entries):  # all that is idle goes at once, so that this is seldom
             entries = [e._replace(is_compact=needed[e.key]) for e in entries if e.key in needed]
@@ -100,3 +106,16 @@ class Ledger:
         known = {entry.key for entry in self.entries}
         added = (entry for entry in other.entries if entry.key not in known)
         return Ledger(self.start or other.start, (*self.entries, *added))
+
+
+def _last_place(messages: Sequence[MessageLikeRepresentation]) -> str:
+    said = list(_said(messages))
+    return anchor_of(said) if said else IN_THE_ARRAY
+
+
+def _said(messages: Iterable[MessageLikeRepresentation]) -> Iterator[BaseMessage]:
+    """All but the system messages, converted only as far as they are read."""
+    for item in messages:
+        message = item if isinstance(item, BaseMessage) else convert_to_messages([item])[0]
+        if not isinstance(message, SystemMessage):
+            yield message

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
 
 from langchain_octopus.capability import digest
 
@@ -26,14 +26,22 @@ def anchor_of(messages: Sequence[BaseMessage]) -> str:
 
     It has the id, for middleware may edit the text, and the text's digest, for ids may be absent.
     """
-    return f"{_digests(messages)[-1]} {messages[-1].id or ''}".strip()
+    *earlier, last = messages
+    content = _content(last)
+    repeats = sum(message.type == last.type and _content(message) == content for message in earlier)
+    return f"{digest(*content)[:8]}{repeats + 1} {last.id or ''}".strip()
+
+
+def _content(message: BaseMessage) -> tuple[str, str]:
+    call_id = message.tool_call_id if isinstance(message, ToolMessage) else None
+    return message.type, call_id or message.text
 
 
 def _digests(messages: Sequence[BaseMessage]) -> list[str]:
     repeats = Counter[str]()
     digests = []
     for message in messages:
-        content = digest(message.type, getattr(message, "tool_call_id", None) or message.text)[:8]
+        content = digest(*_content(message))[:8]
         repeats[content] += 1
         digests.append(f"{content}{repeats[content]}")
     return digests

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import AIMessage, MessageLikeRepresentation, convert_to_messages
 from langchain_core.messages.utils import count_tokens_approximately
 
 _MESSAGES_COUNTED = 100
 """A longer conversation makes a change no dearer than it already is, for all that matters."""
 
 
-def cached_tokens(messages: Sequence[BaseMessage], system_prompt: str) -> int:
+def cached_tokens(messages: Sequence[MessageLikeRepresentation], system_prompt: str) -> int:
     """About how much of the conversation a change of the array would have to write again."""
-    recent = messages[-_MESSAGES_COUNTED:]
+    recent = convert_to_messages(messages[-_MESSAGES_COUNTED:])
     estimate = count_tokens_approximately(recent) + len(system_prompt) // 4
     # The provider's own count includes what we cannot see, such as a node's system prompt.
     usages = (m.usage_metadata for m in reversed(recent) if isinstance(m, AIMessage))
