@@ -7,6 +7,8 @@ from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import parse_qsl
 
+from langchain_octopus._core.names import name_words
+
 URL = re.compile(
     r"(?<![a-z0-9])[a-z][a-z0-9+]{1,30}:(?://|\\/\\/)"
     r"(?:[^\s/:@\"]{0,256}:[^\s/@\"]{1,256}@)?"  # a password may hold what ends a URL
@@ -21,7 +23,6 @@ _HOST_AND_PORT = re.compile(r"(?:\[[^\]]*\]|[^:]*)(?::\d*)?(?:[,;\\].*)?")
 _BARE_LOGIN = re.compile(r"(?!npm:|jsr:)[\w.-]+:(?!//)(\S+)@(?!sha256:)[\w(\[]\S*")
 
 # Names are read word by word, or "--keyspace" and "--max-tokens" would count.
-_NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_NAME = re.compile(
     r"(?:key|token|secret|passw(?:or)?d|passphrase|credential|cookie)\b"
     r"|\b(?:api ?keys|(?:api|access|auth) tokens|secrets|passwords|credentials|creds|cookies"
@@ -71,7 +72,7 @@ class Credential(NamedTuple):
 
 def credential_in(name: str, value: str) -> Credential | None:
     """`value` as a credential, unless it is a path, a plain word or the like."""
-    words = " ".join(_NAME_WORD.findall(name)).lower()
+    words = name_words(name)
     is_path = _PATH.fullmatch(value)
     if _SWITCH.fullmatch(value) or URL.match(value):
         return None

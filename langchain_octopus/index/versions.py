@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from langchain_octopus._core.cancelling import stop_if_cancelled
@@ -50,7 +50,7 @@ class Base:
     @property
     def catalog(self) -> Catalog:
         if self.generation is None:
-            return replace(Catalog.of(None), hints=self.hints)
+            return Catalog(hints=self.hints)
         return Catalog.of(self.generation)
 
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from langchain_octopus._core.names import name_words
+
 _MAX_DEPTH = 3
 _ROUND = 10
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _BACKWARDS = re.compile(r"\b(?:prev|previous|before|self|first|csrf|xsrf|sync|ratelimit|rate)\b")
 _ONWARDS = re.compile(
     r"\b(?:next\w*|cursor|token|continu\w+|resum\w+|marker|bookmark|after|more|scroll|truncated"
@@ -30,12 +31,12 @@ _OPAQUE = re.compile(r"(?=.*(?:\d|[a-z][A-Z].*[A-Z]|=))[\w+/=:|-]{6,}")
 def sign_of_more(body: Any, headers: Mapping[str, str], count: int) -> str | None:
     """The key or header that suggests more than the `count` items of this answer, if any."""
     for path, value in _outside_lists(body, "", _MAX_DEPTH):
-        words = _words(path)
+        words = name_words(path)
         if _promises_more(words, value, count) or _may_be_a_cursor(words, value, count):
             return path
     for name, text in headers.items():
         is_about_pages = re.search(r"next-(?:page|cursor|token|offset)|contin|total|more", name)
-        if is_about_pages and _promises_more(_words(name), text, count):
+        if is_about_pages and _promises_more(name_words(name), text, count):
             return name
     return None
 
@@ -73,13 +74,9 @@ def _outside_lists(value: Any, path: str, depth: int) -> Iterator[tuple[str, Any
             yield from _outside_lists(item, f"{path}.{key}".removeprefix("."), depth - 1)
     elif not isinstance(value, list):
         yield path, value
-    elif _ONWARDS.search(_words(path)) and value:
+    elif _ONWARDS.search(name_words(path)) and value:
         yield path, True  # a cursor of several values
     else:
         links = (item for item in value if isinstance(item, Mapping))
         if any("next" in (link.get("rel"), link.get("relation")) for link in links):
             yield f"{path}.next", True
-
-
-def _words(path: str) -> str:
-    return " ".join(_WORD.findall(path)).lower()
