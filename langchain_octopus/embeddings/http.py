@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from langchain_octopus._http import (
+from langchain_octopus._core.http import (
     Endpoint,
     HttpError,
     Limits,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from numbers import Real
 
-from langchain_octopus._progress import track
+from langchain_octopus._core.progress import track
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.evaluation.caching import CachingIndex
 from langchain_octopus.experience import Experience

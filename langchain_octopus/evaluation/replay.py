@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from langgraph.store.memory import InMemoryStore
 
-from langchain_octopus._progress import track
+from langchain_octopus._core.progress import track
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.evaluation.cases import Case, Turn
 from langchain_octopus.evaluation.protocol import Outcome, score

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from langchain_octopus._progress import track
+from langchain_octopus._core.progress import track
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.evaluation.cases import Case, as_case, read_cases
 from langchain_octopus.evaluation.curve import curve_policies, sweep

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from langchain_octopus._progress import track
+from langchain_octopus._core.progress import track
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.evaluation.billing.comparison import compare_bills
 from langchain_octopus.evaluation.caching import CachingIndex

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from langchain_octopus._progress import track
+from langchain_octopus._core.progress import track
 from langchain_octopus.capability import Capability
 from langchain_octopus.embeddings.base import unit
 from langchain_octopus.embeddings.encoder import Encoder

@@ -1,4 +1,4 @@
-"""A ToolMessage as an MCP result: the way back from `sources.mcp.results`."""
+"""A ToolMessage as an MCP result: the way back from `sources.mcp.client.results`."""
 
 import json
 from contextlib import suppress

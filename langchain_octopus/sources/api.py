@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from langchain_octopus._http import Endpoint, HttpError, Limits, RequestHeaders
+from langchain_octopus._core.http import Endpoint, HttpError, Limits, RequestHeaders
 from langchain_octopus.capability import CapabilityDiscoveryResult, digest
 from langchain_octopus.sources._fields import checked_fields, lookup
 from langchain_octopus.sources._records import failure, listing, source_id_of

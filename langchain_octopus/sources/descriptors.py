@@ -11,7 +11,7 @@ from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, ToolException
 
-from langchain_octopus._blocking import run_blocking
+from langchain_octopus._core.blocking import run_blocking
 from langchain_octopus.capability import Capability
 from langchain_octopus.schema.views import render
 from langchain_octopus.sources.base import ToolProvider

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import httpx
 
-from langchain_octopus._http import Endpoint, HttpError, Limits, Reply, follow
+from langchain_octopus._core.http import Endpoint, HttpError, Limits, Reply, follow
 from langchain_octopus.capability import CapabilityDiscoveryResult, digest
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.sources._fields import find_list, first_at

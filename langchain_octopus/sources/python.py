@@ -11,7 +11,7 @@ from langchain_core.tools import BaseTool, BaseToolkit, StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_function
 from pydantic import PydanticUserError
 
-from langchain_octopus._blocking import run_blocking
+from langchain_octopus._core.blocking import run_blocking
 from langchain_octopus.capability import (
     DEFAULT_SOURCE,
     Capability,

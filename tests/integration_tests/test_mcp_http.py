@@ -9,7 +9,8 @@ import httpx
 import pytest
 
 from langchain_octopus.capability import url_digest
-from langchain_octopus.sources.mcp import LocalMcpCatalogSource, pool
+from langchain_octopus.sources.mcp import LocalMcpCatalogSource
+from langchain_octopus.sources.mcp.client import pool
 from tests.servers import call, http_shop, listening, tool_of, url_of
 
 both_transports = pytest.mark.parametrize("path", ["/mcp", "/sse"])

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from langchain_octopus._progress import track
+from langchain_octopus._core.progress import track
 from langchain_octopus.evaluation.billing.agent import replay
 from langchain_octopus.evaluation.billing.contestants import NAMES, make_contestant
 from langchain_octopus.evaluation.billing.model import recording_model

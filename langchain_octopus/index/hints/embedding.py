@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from langchain_octopus._progress import track
+from langchain_octopus._core.progress import track
 from langchain_octopus.embeddings.base import Vectors
 from langchain_octopus.embeddings.encoder import Encoder
 from langchain_octopus.index.generation import ExampleVectors, Generation, StoredHints

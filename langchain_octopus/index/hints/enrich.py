@@ -7,7 +7,7 @@ from langchain_core.language_models import LanguageModelLike
 from langchain_core.messages import BaseMessage
 from pydantic import BaseModel
 
-from langchain_octopus._progress import track
+from langchain_octopus._core.progress import track
 from langchain_octopus.capability import Capability, digest
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.index.generation import Generation, ModelHint

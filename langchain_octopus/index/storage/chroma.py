@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from langchain_octopus._progress import track
+from langchain_octopus._core.progress import track
 from langchain_octopus.embeddings.base import Vectors
 from langchain_octopus.errors import FormatVersionError
 from langchain_octopus.index.generation import FORMAT_VERSION

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from langchain_octopus._progress import track
+from langchain_octopus._core.progress import track
 from langchain_octopus.errors import FormatVersionError
 from langchain_octopus.index.generation import FORMAT_VERSION
 from langchain_octopus.index.storage.chroma import CHEAP_GRAPH, from_texts, to_text

@@ -7,8 +7,8 @@ from email.utils import formatdate
 
 import pytest
 
-from langchain_octopus import _http
-from langchain_octopus._http import Endpoint, HttpError, Limits
+from langchain_octopus._core import http as _http
+from langchain_octopus._core.http import Endpoint, HttpError, Limits
 from tests.support.service import Raw
 
 

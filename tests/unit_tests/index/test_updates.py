@@ -11,7 +11,8 @@ from filelock import FileLock
 from langchain_core.embeddings import DeterministicFakeEmbedding, Embeddings
 from langgraph.checkpoint.memory import InMemorySaver
 
-from langchain_octopus import CapabilityDiscoveryResult, OctopusToolSelector, _progress
+from langchain_octopus import CapabilityDiscoveryResult, OctopusToolSelector
+from langchain_octopus._core import progress
 from langchain_octopus.errors import (
     ConcurrentUpdateError,
     ConfigurationError,
@@ -347,7 +348,7 @@ def test_a_damaged_successor_is_not_read_on_every_turn(index, tmp_path, monkeypa
 
 
 def test_long_work_is_logged_where_there_is_no_terminal(from_tools, monkeypatch, caplog):
-    monkeypatch.setattr(_progress, "_LOG_EVERY_SECONDS", -1)
+    monkeypatch.setattr(progress, "_LOG_EVERY_SECONDS", -1)
     monkeypatch.setenv("TTY_COMPATIBLE", "0")
     caplog.set_level(logging.INFO, "langchain_octopus")
 
@@ -361,7 +362,7 @@ def test_a_terminal_gets_a_bar_and_the_host_keeps_its_stdout(monkeypatch, capsys
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
     monkeypatch.setenv("TERM", "xterm")
 
-    for step in _progress.track("ab", "Embedding"):
+    for step in progress.track("ab", "Embedding"):
         print(step)
 
     out, err = capsys.readouterr()

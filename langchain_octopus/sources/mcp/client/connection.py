@@ -8,9 +8,9 @@ import anyio
 import httpx
 from mcp import ClientSession, McpError, types
 
-from langchain_octopus.sources.mcp.logs import redact_logs_of_this_task
+from langchain_octopus.sources.mcp.client.logs import redact_logs_of_this_task
+from langchain_octopus.sources.mcp.client.transport import HttpTransport, StdioTransport
 from langchain_octopus.sources.mcp.server import Server, ServerError
-from langchain_octopus.sources.mcp.transport import HttpTransport, StdioTransport
 
 T = TypeVar("T")
 

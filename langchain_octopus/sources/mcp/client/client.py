@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from langchain_octopus._core.forking import watch_forks
 from langchain_octopus.capability import CapabilityDiscoveryResult
 from langchain_octopus.errors import ConfigurationError, MissingExtraError
-from langchain_octopus.sources.mcp.headers import Headers, awith_headers, with_headers
-from langchain_octopus.sources.mcp.results import ToolResult
+from langchain_octopus.sources.mcp.client.headers import Headers, awith_headers, with_headers
+from langchain_octopus.sources.mcp.client.results import ToolResult
 from langchain_octopus.sources.mcp.server import Server, ServerError
 
 if TYPE_CHECKING:
-    from langchain_octopus.sources.mcp.pool import Pool
-    from langchain_octopus.sources.mcp.worker import Worker
+    from langchain_octopus.sources.mcp.client.pool import Pool
+    from langchain_octopus.sources.mcp.client.worker import Worker
 
 T = TypeVar("T")
 Job = Callable[["Pool"], Coroutine[Any, Any, T]]
@@ -115,8 +115,8 @@ class McpClient:
 
 def _import_worker() -> tuple[type["Worker"], type["Pool"]]:
     try:
-        from langchain_octopus.sources.mcp.pool import Pool
-        from langchain_octopus.sources.mcp.worker import Worker
+        from langchain_octopus.sources.mcp.client.pool import Pool
+        from langchain_octopus.sources.mcp.client.worker import Worker
     except ImportError as error:
         raise MissingExtraError.for_extra("mcp", _FEATURE) from error
     return Worker, Pool

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from langchain_octopus._http import is_http_url
+from langchain_octopus._core.http import is_http_url
 from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.sources.mcp.config.variables import Variables
 from langchain_octopus.sources.mcp.server import Server
-from langchain_octopus.sources.mcp.variables import Variables
 
 URL_KEYS = ("url", "serverUrl", "httpUrl")
 

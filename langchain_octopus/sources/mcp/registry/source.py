@@ -8,21 +8,21 @@ from functools import partial
 import httpx
 from langchain_core.tools import BaseTool
 
-from langchain_octopus._blocking import run_blocking
+from langchain_octopus._core.blocking import run_blocking
 from langchain_octopus._core.forking import ForkSafeLock
-from langchain_octopus._http import Endpoint, HttpError, Limits, RequestHeaders
+from langchain_octopus._core.http import Endpoint, HttpError, Limits, RequestHeaders
 from langchain_octopus.capability import Capability, CapabilityDiscoveryResult, digest
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.sources._fields import checked_fields
 from langchain_octopus.sources._records import failure, source_id_of
 from langchain_octopus.sources.info import SourceInfo, Standing, catalog_info
 from langchain_octopus.sources.mcp.client import McpClient
+from langchain_octopus.sources.mcp.client.headers import Headers
+from langchain_octopus.sources.mcp.client.tool import McpTool
 from langchain_octopus.sources.mcp.config import Config
-from langchain_octopus.sources.mcp.entry import remote_transport
-from langchain_octopus.sources.mcp.headers import Headers
-from langchain_octopus.sources.mcp.registry_entry import FIELDS, EntryReader
+from langchain_octopus.sources.mcp.config.entry import remote_transport
+from langchain_octopus.sources.mcp.registry.entry import FIELDS, EntryReader
 from langchain_octopus.sources.mcp.server import Server, ServerError
-from langchain_octopus.sources.mcp.tool import McpTool
 from langchain_octopus.sources.paging import Pages, Paging, read_pages
 
 _PAGE_SIZE = 100

@@ -8,9 +8,9 @@ from typing import Any
 
 from mcp import types
 
-from langchain_octopus.sources.mcp.connection import Connection, NotDeliveredError
-from langchain_octopus.sources.mcp.listing import list_records
-from langchain_octopus.sources.mcp.results import ToolResult, convert_result
+from langchain_octopus.sources.mcp.client.connection import Connection, NotDeliveredError
+from langchain_octopus.sources.mcp.client.listing import list_records
+from langchain_octopus.sources.mcp.client.results import ToolResult, convert_result
 from langchain_octopus.sources.mcp.server import Server, ServerError
 
 MAX_IDLE_PER_SERVER = 32

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 
-from langchain_octopus._http import HeaderValues, clean_headers
+from langchain_octopus._core.http import HeaderValues, clean_headers
 from langchain_octopus.sources.mcp.server import Server, ServerError
 
 Headers = HeaderValues | Callable[[str], HeaderValues | Awaitable[HeaderValues]]

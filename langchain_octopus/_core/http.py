@@ -19,7 +19,7 @@ from typing import Any
 import httpx
 import tenacity
 
-from langchain_octopus._blocking import run_blocking
+from langchain_octopus._core.blocking import run_blocking
 from langchain_octopus._core.forking import watch_forks
 from langchain_octopus._core.redaction import public_url, redact_urls
 from langchain_octopus.errors import ConfigurationError, OctopusError

@@ -5,7 +5,7 @@ from typing import Any
 
 from mcp import types
 
-from langchain_octopus.sources.mcp.connection import Connection
+from langchain_octopus.sources.mcp.client.connection import Connection
 from langchain_octopus.sources.mcp.server import ServerError
 
 logger = logging.getLogger(__name__)

@@ -10,8 +10,8 @@ from langchain_core.tools import BaseTool, ToolException
 from pydantic import PrivateAttr
 
 from langchain_octopus.capability import Capability
-from langchain_octopus.sources.mcp.client import McpClient
-from langchain_octopus.sources.mcp.results import ToolResult
+from langchain_octopus.sources.mcp.client.client import McpClient
+from langchain_octopus.sources.mcp.client.results import ToolResult
 from langchain_octopus.sources.mcp.server import Server, ServerError
 
 

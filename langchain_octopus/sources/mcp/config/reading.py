@@ -11,9 +11,9 @@ from langchain_octopus._core.redaction import public_url
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.sources._files import read_json
 from langchain_octopus.sources._records import source_id_of
-from langchain_octopus.sources.mcp.entry import URL_KEYS, first_of, parse_entry
+from langchain_octopus.sources.mcp.config.entry import URL_KEYS, first_of, parse_entry
+from langchain_octopus.sources.mcp.config.variables import Variables
 from langchain_octopus.sources.mcp.server import Server
-from langchain_octopus.sources.mcp.variables import Variables
 
 _SECTIONS = ("mcpServers", "servers", "items")
 _TOOL_KEYS = ("input_schema", "inputSchema", "parameters", "capability_id", "tool_name")

@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from langchain_octopus.sources.mcp.pool import Pool
+from langchain_octopus.sources.mcp.client.pool import Pool
 
 T = TypeVar("T")
 

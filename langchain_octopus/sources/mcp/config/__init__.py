@@ -1,0 +1,5 @@
+"""Read MCP config files."""
+
+from langchain_octopus.sources.mcp.config.reading import Config, is_config, read_config
+
+__all__ = ["Config", "is_config", "read_config"]
