@@ -1,24 +1,23 @@
-"""The `langchain-octopus` command. Each of its commands is a module, listed here."""
+"""The `langchain-octopus` command. Each of its commands is a module of `commands`, listed here."""
 
 from collections.abc import Callable
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
-from langchain_octopus.cli import experience
-from langchain_octopus.cli.approve import approve_command
-from langchain_octopus.cli.audit import audit_command
-from langchain_octopus.cli.doctor import doctor_command
-from langchain_octopus.cli.enrich import enrich_command
-from langchain_octopus.cli.evaluate import evaluate_command
-from langchain_octopus.cli.hints import hints_command
-from langchain_octopus.cli.index import index_command
-from langchain_octopus.cli.inspect import inspect_command
+from langchain_octopus.cli.commands import experience
+from langchain_octopus.cli.commands.approve import approve_command
+from langchain_octopus.cli.commands.audit import audit_command
+from langchain_octopus.cli.commands.doctor import doctor_command
+from langchain_octopus.cli.commands.enrich import enrich_command
+from langchain_octopus.cli.commands.evaluate import evaluate_command
+from langchain_octopus.cli.commands.hints import hints_command
+from langchain_octopus.cli.commands.index import index_command
+from langchain_octopus.cli.commands.inspect import inspect_command
+from langchain_octopus.cli.commands.select import select_command
+from langchain_octopus.cli.commands.serve import serve_command
+from langchain_octopus.cli.commands.setup_models import setup_models_command
 from langchain_octopus.cli.output import reporting_errors
-from langchain_octopus.cli.select import select_command
-from langchain_octopus.cli.serve import serve_command
-from langchain_octopus.cli.setup_models import setup_models_command
 
 # A traceback is for our own bugs, and a plain one cannot show a credential among the locals.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -43,6 +42,8 @@ app.add_typer(experience.app, name="experience")
 
 def _show_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         typer.echo(f"langchain-octopus {version('langchain-octopus')}")
         raise typer.Exit
 

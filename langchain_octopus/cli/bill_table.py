@@ -21,6 +21,7 @@ _BAR_WIDTH = 16
 
 
 def describe_bill(report: BillReport) -> Iterator[RenderableType]:
+    """Draw a bar for each way of loading tools, and say which of them save tokens."""
     yield Text("\nThe bill, in input tokens a run, with a simulated prompt cache", "bold")
     yield indented(
         _bars(report),
@@ -33,14 +34,14 @@ def describe_bill(report: BillReport) -> Iterator[RenderableType]:
 
 def _bars(report: BillReport) -> Table:
     bills = {label: getattr(report, name) for name, label in _LABELS.items()}
-    dearest = max(bill.ratio for bill in bills.values())
+    highest = max(bill.ratio for bill in bills.values())
     table = Table(box=None, pad_edge=False, header_style="dim")
     table.add_column(overflow="fold")
     for header in ("Searches", "Tokens", "Ratio"):
         table.add_column(header, justify="right", overflow="fold")
     table.add_column(no_wrap=True, overflow="crop")
     for label, bill in bills.items():
-        bar = Text("#" * max(1, round(_BAR_WIDTH * bill.ratio / dearest)), _colour(bill.ratio))
+        bar = Text("#" * max(1, round(_BAR_WIDTH * bill.ratio / highest)), _colour(bill.ratio))
         table.add_row(
             label, f"{bill.searches:.2f}", f"{bill.tokens:,.0f}", f"{bill.ratio:.2f}", bar
         )
@@ -60,4 +61,6 @@ def _verdict(model: str, ratio: float) -> Text:
 def _colour(ratio: float) -> str:
     if ratio == 1:
         return "dim"
-    return "green" if ratio < 1 else "yellow"
+    if ratio < 1:
+        return "green"
+    return "yellow"

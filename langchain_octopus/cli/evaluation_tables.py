@@ -6,7 +6,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from langchain_octopus.cli.bill_table import describe_bill
-from langchain_octopus.cli.output import Cell, count, facts, plain, table
+from langchain_octopus.cli.output import Cell, count, key_values, plain, show, show_json, table
 from langchain_octopus.evaluation.report import (
     RANK_DEPTH,
     EvaluationReport,
@@ -19,7 +19,25 @@ from langchain_octopus.evaluation.report import (
 _EXCERPT = 300
 
 
-def describe_cases(report: EvaluationReport) -> Iterator[RenderableType]:
+def print_reports(
+    on_cases: EvaluationReport | None, on_runs: RunsReport | None, as_json: bool
+) -> None:
+    """Print whichever of the two reports there are."""
+    if as_json:
+        value = on_cases.to_dict() if on_cases else {}
+        if on_runs:
+            value["runs"] = on_runs.to_dict()
+        show_json(value)
+        return
+    if on_cases:
+        show(*_describe_cases(on_cases))
+    if on_cases and on_runs:
+        show("")
+    if on_runs:
+        show(*_describe_runs(on_runs))
+
+
+def _describe_cases(report: EvaluationReport) -> Iterator[RenderableType]:
     yield _measures(report)
     rows = [
         (f"{p.min_probability:g}", f"{p.complete:.1%}", f"{p.bound:.1f}", _share(p.churn))
@@ -29,12 +47,12 @@ def describe_cases(report: EvaluationReport) -> Iterator[RenderableType]:
     yield from _misses(report)
 
 
-def describe_runs(report: RunsReport) -> Iterator[RenderableType]:
+def _describe_runs(report: RunsReport) -> Iterator[RenderableType]:
     clean = round(report.clean * report.scored_count)
     churn = "no run has a second step"
     if report.churn is not None:
         churn = f"{report.churn:.1%} of later model calls changed the list"
-    yield facts(
+    yield key_values(
         ("Runs", f"{report.run_count:,} ({count(report.step_count, 'step')})"),
         ("Clean", f"{report.clean:.1%} ({clean:,} of {report.scored_count:,} needed no search)"),
         ("Tools offered", f"{report.offered:.1f} of {report.tool_count:,}"),
@@ -64,7 +82,7 @@ def _measures(report: EvaluationReport) -> RenderableType:
     churn = "no case has a second turn"
     if report.churn is not None:
         churn = f"{report.churn:.1%} of later turns changed the list"
-    return facts(
+    return key_values(
         ("Cases", f"{report.case_count:,} ({report.turn_count:,} turns)"),
         ("Complete", f"{report.complete:.1%} ({complete:,} of {report.scored_count:,} with gold)"),
         ("Tools bound", f"{report.bound:.1f} of {report.tool_count:,}"),
@@ -76,7 +94,8 @@ def _measures(report: EvaluationReport) -> RenderableType:
 
 
 def _experience(report: EvaluationReport) -> Iterator[tuple[str, str]]:
-    if (past := report.experience) is None:
+    past = report.experience
+    if past is None:
         return
     gain = 100 * (report.complete - past.complete_without)
     yield "Experience", f"{gain:+.1f} points from {past.recorded_count:,} recorded turns"
@@ -94,7 +113,9 @@ def _latency(report: EvaluationReport | RunsReport) -> str:
 
 
 def _share(value: float | None) -> str:
-    return "-" if value is None else f"{value:.1%}"
+    if value is None:
+        return "-"
+    return f"{value:.1%}"
 
 
 def _curve(rows: Sequence[Sequence[Cell]], *columns: str) -> RenderableType:
@@ -107,7 +128,7 @@ def _misses(report: EvaluationReport | RunsReport) -> Iterator[RenderableType]:
         yield Text(f"\nWorst misses ({len(report.misses)} of {report.miss_count:,})", "bold red")
     for miss in report.misses:
         yield ""
-        yield facts(*_miss(miss))
+        yield key_values(*_miss(miss))
 
 
 def _miss(miss: Miss | RunMiss) -> Iterator[tuple[str, Cell]]:
@@ -128,4 +149,6 @@ def _place(tool: MissedTool) -> str:
     place = f"not in the first {RANK_DEPTH}"
     if tool.rank is not None:
         place = f"rank {tool.rank}, score {tool.score:.2g}"
-    return f"{tool.capability_id} ({place}{', a near miss' if tool.near_miss else ''})"
+    if tool.near_miss:
+        place += ", a near miss"
+    return f"{tool.capability_id} ({place})"

@@ -14,7 +14,7 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 
 def problems(report: CapabilityUpdateReport | AuditReport) -> Iterator[RenderableType]:
-    """Repairs by kind, since a server tends to repeat one, then the tools that are held back."""
+    """List repairs by kind, since servers repeat them, then the tools that are held back."""
     repaired: dict[str, list[str]] = defaultdict(list)
     for key, repairs in report.repairs.items():
         for code in dict.fromkeys(repair.code for repair in repairs):
@@ -30,7 +30,7 @@ def problems(report: CapabilityUpdateReport | AuditReport) -> Iterator[Renderabl
 
 
 def differences(quarantined: Mapping[str, Quarantine]) -> Iterator[RenderableType]:
-    """Each tool's reasons and its whole difference: a cut could hide what is being approved."""
+    """Show each tool's reasons and whole diff: shortening could hide what is approved."""
     for key, entry in quarantined.items():
         lines = (verbatim(s, _DIFF_STYLES.get(s[:1], "")) for s in entry.difference.split("\n"))
         reasons = (plain(reason, "yellow") for reason in entry.reasons)

@@ -1,13 +1,13 @@
 """Options that commands share, and the objects that they stand for."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import platformdirs
 import typer
 
-from langchain_octopus.embeddings import DefaultEmbeddings, LocalEmbeddingProvider
-from langchain_octopus.selection.policy import SelectionPolicy
+if TYPE_CHECKING:
+    from langchain_octopus.embeddings import DefaultEmbeddings, LocalEmbeddingProvider
+    from langchain_octopus.selection.policy import SelectionPolicy
 
 
 def _limit(variable: str, least: int, meaning: str) -> Any:
@@ -20,6 +20,7 @@ def _scope(name: str, meaning: str, metavar: str | None = None) -> Any:
     return typer.Option(name, metavar=metavar, help=meaning, rich_help_panel="Scope")
 
 
+ViewName = Literal["full", "compact", "line"]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")]
 IndexPath = Annotated[
     Path | None,
@@ -43,7 +44,7 @@ Classic = Annotated[
         "--classic/--no-classic",
         envvar="OCTOPUS_CLASSIC",
         show_default=False,
-        help="Use Brown Octopus's pipeline.",
+        help="Select as Brown Octopus, the earlier library, does.",
         rich_help_panel="Policy",
     ),
 ]
@@ -84,21 +85,27 @@ Tenant = Annotated[str | None, typer.Option(metavar="NAME", help="Whose experien
 
 
 def index_folder(given: Path | None) -> Path:
-    """The folder that was named, or else one that outlives any virtual environment."""
-    folder = given or Path(
-        platformdirs.user_data_dir("langchain-octopus", appauthor=False), "index"
-    )
-    return folder.expanduser().absolute()
+    """Return the folder that was named, or else one that outlives any virtual environment."""
+    import platformdirs
+
+    default = Path(platformdirs.user_data_dir("langchain-octopus", appauthor=False), "index")
+    return (given or default).expanduser().absolute()
 
 
-def make_policy(*, classic: bool, **limits: float | None) -> SelectionPolicy:
-    """The chosen policy, with those `limits` that were given."""
+def make_policy(*, classic: bool, **limits: float | None) -> "SelectionPolicy":
+    """Make the chosen policy, with those `limits` that were given."""
+    from langchain_octopus.selection.policy import SelectionPolicy
+
     given: dict[str, Any] = {name: value for name, value in limits.items() if value is not None}
-    return SelectionPolicy.classic(**given) if classic else SelectionPolicy(**given)
+    if classic:
+        return SelectionPolicy.classic(**given)
+    return SelectionPolicy(**given)
 
 
-def make_embeddings(model: str | None) -> DefaultEmbeddings | LocalEmbeddingProvider:
-    """The model in the folder `model`, or of that name, or else the default."""
+def make_embeddings(model: str | None) -> "DefaultEmbeddings | LocalEmbeddingProvider":
+    """Make the model in the folder `model`, or of that name, or else the default."""
+    from langchain_octopus.embeddings import DefaultEmbeddings, LocalEmbeddingProvider
+
     if model in (None, DefaultEmbeddings.model_name):
         return DefaultEmbeddings()
     if Path(str(model)).expanduser().is_dir():

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
 from functools import wraps
-from typing import Any, NoReturn, ParamSpec
+from typing import TYPE_CHECKING, Any, NoReturn, ParamSpec
 
 import typer
 from rich.console import Console, Group, RenderableType
@@ -18,15 +18,15 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from langchain_octopus.capability import Capability
 from langchain_octopus.errors import (
     ConfigurationError,
     IndexNotFoundError,
     ModelMismatchError,
     OctopusError,
 )
-from langchain_octopus.index import OctopusIndex
-from langchain_octopus.index.storage.damage import DamagedIndexError
+
+if TYPE_CHECKING:
+    from langchain_octopus.capability import Capability
 
 P = ParamSpec("P")
 Cell = str | Text
@@ -47,13 +47,12 @@ class ExitCode(IntEnum):
 
 
 def verbatim(line: str, style: str = "") -> Text:
-    """`line` with its spacing, and nothing that rich or a terminal would act on."""
-    safe = (ascii(c)[1:-1] if unicodedata.category(c) in _UNPRINTABLE else c for c in line)
-    return Text("".join(safe), style)
+    """Keep the spacing of `line`, and escape all that rich or a terminal would act on."""
+    return Text("".join(map(_escape, line)), style)
 
 
 def plain(text: str, style: str = "", *, limit: int | None = None) -> Text:
-    """`text` on one line, made safe as by `verbatim`."""
+    """Put `text` on one line, cut it at `limit`, and escape it as `verbatim` does."""
     text = " ".join(text.split())
     if limit is not None and len(text) > limit:
         text = f"{text[:limit]}..."
@@ -61,18 +60,22 @@ def plain(text: str, style: str = "", *, limit: int | None = None) -> Text:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """Write a number with its noun: "1 tool", "1,200 tools"."""
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {noun}s"
 
 
-def names_by_source(tools: Iterable[Capability]) -> dict[str, list[str]]:
+def names_by_source(tools: Iterable["Capability"]) -> dict[str, list[str]]:
+    """Group the names of `tools` by their source."""
     names = defaultdict(list)
     for tool in tools:
         names[tool.source_id].append(tool.name)
     return names
 
 
-def facts(*rows: tuple[str, Cell]) -> Table:
-    """Labels of ours beside values of anyone's."""
+def key_values(*rows: tuple[str, Cell]) -> Table:
+    """Lay out labels beside their values, which are escaped."""
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style="bold", no_wrap=True)
     grid.add_column(overflow="fold")
@@ -89,8 +92,18 @@ def table(
     limit: int | None = _MAX_ROWS,
     total: int | None = None,
 ) -> RenderableType:
-    """A titled table of anyone's text, or nothing if it has no rows. `>` aligns a column right."""
-    if not (listed := list(rows)):
+    """Make a titled table of escaped cells, or nothing if there are no rows.
+
+    Args:
+        title: The heading, which is followed by the number of rows.
+        rows: The cells of each row.
+        *columns: The headers. One that starts with `>` is aligned right.
+        style: The title's colour.
+        limit: The most rows to show.
+        total: A number to show in place of the number of rows.
+    """
+    listed = list(rows)
+    if not listed:
         return Group()
     body = Table(box=None, pad_edge=False, show_header=bool(columns), header_style="dim")
     for column in columns or [""] * len(listed[0]):
@@ -99,11 +112,11 @@ def table(
     for row in listed[:limit]:
         body.add_row(*map(_safe, row))
     parts: list[RenderableType] = [body]
-    if more := len(listed) - body.row_count:
+    more = len(listed) - body.row_count
+    if more:
         parts.append(Text(f"and {more:,} more; --json lists them all", "dim"))
-    return Group(
-        "", plain(f"{title} ({total or len(listed):,})", f"bold {style}"), indented(*parts)
-    )
+    heading = plain(f"{title} ({total or len(listed):,})", f"bold {style}")
+    return Group("", heading, indented(*parts))
 
 
 def indented(*parts: RenderableType) -> RenderableType:
@@ -118,7 +131,7 @@ def show_json(value: Any, *, indent: int | None = 2) -> None:
     typer.echo(json.dumps(value, indent=indent))  # ASCII only, so every control is escaped
 
 
-def answer(as_json: bool, value: Any, *parts: RenderableType) -> None:
+def print_result(as_json: bool, value: Any, *parts: RenderableType) -> None:
     """Print `value` for a program, or `parts` for a person."""
     if as_json:
         show_json(value)
@@ -127,7 +140,7 @@ def answer(as_json: bool, value: Any, *parts: RenderableType) -> None:
 
 
 def note(message: str, label: str = "", style: str = "") -> None:
-    """Say something on stderr. Further lines are indented, so that none can pose as ours."""
+    """Print a message on stderr. Further lines are indented, so that none can pose as ours."""
     lines = Text("\n  ").join(map(plain, message.split("\n")))
     text = Text.assemble((label and f"{label}: ", f"bold {style}"), lines)
     Console(stderr=True).print(text, soft_wrap=True)
@@ -139,14 +152,16 @@ def fail(message: str, code: ExitCode) -> NoReturn:
 
 
 def explain(error: Exception) -> str:
-    """An error's message, with the command where the library's advice is to call Python."""
+    """Return an error's message, with a command in place of advice to call Python."""
+    from langchain_octopus.index.storage.damage import DamagedIndexError
+
     if isinstance(error, DamagedIndexError):
         return str(error).replace("create()", "`langchain-octopus index FILE... --rebuild`")
     return str(error)
 
 
 def reporting_errors(command: Callable[P, None]) -> Callable[P, None]:
-    """`command`, with our errors as a message and an exit code in place of a traceback."""
+    """Wrap `command`, so that our errors give a message and an exit code, not a traceback."""
 
     @wraps(command)
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
@@ -167,7 +182,7 @@ def reporting_errors(command: Callable[P, None]) -> Callable[P, None]:
     return run
 
 
-class _Notes(logging.Handler):
+class _StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:
             note(self.format(record), record.levelname.capitalize(), "yellow")
@@ -176,20 +191,13 @@ class _Notes(logging.Handler):
 
 
 @contextmanager
-def showing_the_report() -> Iterator[None]:
-    """Drop the index's warnings about an update, for a command that prints its report."""
-    logger = logging.getLogger(OctopusIndex.__module__)
-    before, logger.disabled = logger.disabled, True
-    try:
-        yield
-    finally:
-        logger.disabled = before
-
-
-@contextmanager
 def _logging_to_stderr() -> Iterator[None]:
     # On the root, since other libraries quote servers too, and would add a handler of their own.
-    root, ours, handler = logging.getLogger(), logging.getLogger("langchain_octopus"), _Notes()
+    root, ours, handler = (
+        logging.getLogger(),
+        logging.getLogger("langchain_octopus"),
+        _StderrHandler(),
+    )
     level = ours.level
     root.addHandler(handler)
     ours.setLevel(logging.INFO)
@@ -201,4 +209,12 @@ def _logging_to_stderr() -> Iterator[None]:
 
 
 def _safe(cell: Cell) -> Text:
-    return cell if isinstance(cell, Text) else plain(cell)
+    if isinstance(cell, Text):
+        return cell
+    return plain(cell)
+
+
+def _escape(character: str) -> str:
+    if unicodedata.category(character) in _UNPRINTABLE:
+        return ascii(character)[1:-1]
+    return character

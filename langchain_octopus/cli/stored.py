@@ -1,6 +1,7 @@
 """Opening the stored index, with errors that name options and commands."""
 
 import difflib
+import logging
 import shlex
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.catalog import Catalog
 from langchain_octopus.index.generation import EmbeddingModel, Generation
 from langchain_octopus.index.snapshot import Snapshot
+from langchain_octopus.index.storage.damage import DamagedIndexError
 from langchain_octopus.index.storage.folder_store import FolderStore
 from langchain_octopus.index.storage.salvage import latest_manifest
 from langchain_octopus.sources import CapabilitySource
@@ -28,20 +30,21 @@ from langchain_octopus.sources import CapabilitySource
 
 def read_generation(index_path: Path | None) -> Generation:
     folder = index_folder(index_path)
-    if (published := FolderStore(folder).read()) is None:
+    published = FolderStore(folder).read()
+    if published is None:
         raise _not_found(folder)
     return published.generation
 
 
 def read_snapshot(index_path: Path | None) -> Snapshot:
-    """The catalog, to look at. It needs no model."""
+    """Read the catalog, to look at it. This loads no model."""
     generation = read_generation(index_path)
-    return Snapshot(generation, Encoder(_Absent(generation.manifest.model)))
+    return Snapshot(generation, Encoder(_PlaceholderEmbeddings(generation.manifest.model)))
 
 
 def open_without_model(index_path: Path | None) -> OctopusIndex:
-    """The index, for work that embeds nothing."""
-    model = _Absent(read_generation(index_path).manifest.model)
+    """Open the index for work that embeds nothing."""
+    model = _PlaceholderEmbeddings(read_generation(index_path).manifest.model)
     return OctopusIndex.load(index_folder(index_path), embedding_provider=model)
 
 
@@ -49,12 +52,12 @@ def open_index(
     index_path: Path | None, model: str | None, sources: Iterable[CapabilitySource] = ()
 ) -> OctopusIndex:
     folder = index_folder(index_path)
-    with advising(folder):
+    with explaining_open_errors(folder):
         return OctopusIndex.load(folder, sources, embedding_provider=make_embeddings(model))
 
 
 @contextmanager
-def advising(folder: Path) -> Iterator[None]:
+def explaining_open_errors(folder: Path) -> Iterator[None]:
     """Say what to type when there is no index in `folder`, or one of another model."""
     try:
         yield
@@ -71,19 +74,44 @@ def advising(folder: Path) -> Iterator[None]:
         ) from None
 
 
+@contextmanager
+def muted_index_warnings() -> Iterator[None]:
+    """Drop the index's warnings about an update, for a command that prints its report."""
+    logger = logging.getLogger(OctopusIndex.__module__)
+    was_disabled = logger.disabled
+    logger.disabled = True
+    try:
+        yield
+    finally:
+        logger.disabled = was_disabled
+
+
+def existing_generation(folder: Path, *, may_create: bool, may_replace: bool) -> Generation | None:
+    """Read the index, or return `None` if it is absent or damaged and may be built anew."""
+    try:
+        return read_generation(folder)
+    except IndexNotFoundError:
+        if not may_create:
+            raise
+    except DamagedIndexError:
+        if not (may_create and may_replace):
+            raise
+    return None
+
+
 def require_known(kind: str, names: Iterable[str], known: Collection[str]) -> None:
     """Raise for a name that is not `known`, and suggest the nearest."""
     for name in names:
         if name not in known:
             near = difflib.get_close_matches(name, known)
-            hint = (
-                f"Did you mean {' or '.join(near)}?" if near else "See `langchain-octopus inspect`."
-            )
+            hint = "See `langchain-octopus inspect`."
+            if near:
+                hint = f"Did you mean {' or '.join(near)}?"
             raise ConfigurationError(f"The index has no {kind} {name!r}. {hint}")
 
 
 def tool_id(generation: Generation, name: str) -> str:
-    """The id of the stored tool that has this id or bound name."""
+    """Find the id of the stored tool that has this id or bound name."""
     ids = {c.bound_name: c.capability_id for c in generation.capabilities if c.bound_name}
     ids |= {c.capability_id: c.capability_id for c in generation.capabilities}
     require_known("tool", [name], ids)
@@ -91,11 +119,13 @@ def tool_id(generation: Generation, name: str) -> str:
 
 
 def trust_verdicts(folder: Path, generation: Generation | None) -> dict[str, bool]:
-    """Which sources the host has trusted or distrusted, even if the index is damaged."""
+    """Read which sources the host has trusted or distrusted, even if the index is damaged."""
     if generation is not None:
         return generation.manifest.trust.sources
     manifest, _ = latest_manifest(FolderStore(folder).remains())
-    return manifest.trust.sources if manifest else {}
+    if manifest is None:
+        return {}
+    return manifest.trust.sources
 
 
 def source_ids(generation: Generation) -> set[str]:
@@ -109,7 +139,7 @@ def _not_found(folder: Path) -> IndexNotFoundError:
     )
 
 
-class _Absent(Embeddings):
+class _PlaceholderEmbeddings(Embeddings):
     """Passes the index's check of its model, which is one query, and refuses to embed tools."""
 
     def __init__(self, stored: EmbeddingModel) -> None:

@@ -1,5 +1,14 @@
 """What past use teaches the ranking."""
 
-from langchain_octopus.experience.experience import Experience, ExperienceStats
+from typing import TYPE_CHECKING
+
+from langchain_octopus._core.exports import lazy_exports
+
+if TYPE_CHECKING:
+    from langchain_octopus.experience.experience import Experience, ExperienceStats
+else:
+    __getattr__, __dir__ = lazy_exports(
+        __name__, {".experience": ["Experience", "ExperienceStats"]}
+    )
 
 __all__ = ["Experience", "ExperienceStats"]

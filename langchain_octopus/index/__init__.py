@@ -1,6 +1,15 @@
 """The catalog: what changed, where it is stored, and the snapshot that selection reads."""
 
-from langchain_octopus.index.hints.enrich import EnrichReport
-from langchain_octopus.index.octopus_index import OctopusIndex
+from typing import TYPE_CHECKING
+
+from langchain_octopus._core.exports import lazy_exports
+
+if TYPE_CHECKING:
+    from langchain_octopus.index.hints.enrich import EnrichReport
+    from langchain_octopus.index.octopus_index import OctopusIndex
+else:
+    __getattr__, __dir__ = lazy_exports(
+        __name__, {".hints.enrich": ["EnrichReport"], ".octopus_index": ["OctopusIndex"]}
+    )
 
 __all__ = ["EnrichReport", "OctopusIndex"]

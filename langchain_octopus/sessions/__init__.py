@@ -1,10 +1,26 @@
 """`Octopus`, for hosts without a graph, and the stores of its conversations."""
 
-from langchain_octopus.sessions.memory import InMemorySessionStore
-from langchain_octopus.sessions.octopus import Octopus
-from langchain_octopus.sessions.redis import RedisSessionStore
-from langchain_octopus.sessions.result import RetrievalResult
-from langchain_octopus.sessions.store import SessionStore
+from typing import TYPE_CHECKING
+
+from langchain_octopus._core.exports import lazy_exports
+
+if TYPE_CHECKING:
+    from langchain_octopus.sessions.memory import InMemorySessionStore
+    from langchain_octopus.sessions.octopus import Octopus
+    from langchain_octopus.sessions.redis import RedisSessionStore
+    from langchain_octopus.sessions.result import RetrievalResult
+    from langchain_octopus.sessions.store import SessionStore
+else:
+    __getattr__, __dir__ = lazy_exports(
+        __name__,
+        {
+            ".memory": ["InMemorySessionStore"],
+            ".octopus": ["Octopus"],
+            ".redis": ["RedisSessionStore"],
+            ".result": ["RetrievalResult"],
+            ".store": ["SessionStore"],
+        },
+    )
 
 __all__ = [
     "InMemorySessionStore",

@@ -1,11 +1,28 @@
 """Where tools come from."""
 
-from langchain_octopus.sources.api import ApiCapabilitySource
-from langchain_octopus.sources.base import CapabilitySource
-from langchain_octopus.sources.json_file import JsonFileSource, source_for_file
-from langchain_octopus.sources.mcp import LocalMcpCatalogSource, McpRegistrySource
-from langchain_octopus.sources.paging import Paging
-from langchain_octopus.sources.python import PythonToolSource
+from typing import TYPE_CHECKING
+
+from langchain_octopus._core.exports import lazy_exports
+
+if TYPE_CHECKING:
+    from langchain_octopus.sources.api import ApiCapabilitySource
+    from langchain_octopus.sources.base import CapabilitySource
+    from langchain_octopus.sources.json_file import JsonFileSource, source_for_file
+    from langchain_octopus.sources.mcp import LocalMcpCatalogSource, McpRegistrySource
+    from langchain_octopus.sources.paging import Paging
+    from langchain_octopus.sources.python import PythonToolSource
+else:
+    __getattr__, __dir__ = lazy_exports(
+        __name__,
+        {
+            ".api": ["ApiCapabilitySource"],
+            ".base": ["CapabilitySource"],
+            ".json_file": ["JsonFileSource", "source_for_file"],
+            ".mcp": ["LocalMcpCatalogSource", "McpRegistrySource"],
+            ".paging": ["Paging"],
+            ".python": ["PythonToolSource"],
+        },
+    )
 
 __all__ = [
     "ApiCapabilitySource",

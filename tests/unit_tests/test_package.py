@@ -41,7 +41,7 @@ def test_importing_loads_nothing_heavy_or_optional():
     code = "import sys, langchain_octopus, langchain_octopus.sources; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
 
-    assert "langchain_octopus.index" in loaded
+    assert "langchain_octopus.sources" in loaded
     assert not loaded & {"spacy", "chromadb", "onnxruntime", "torch", "mcp", "bm25s"}
 
 

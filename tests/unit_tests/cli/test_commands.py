@@ -151,7 +151,7 @@ def test_ctrl_c_ends_quietly(run, folder, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("langchain_octopus.cli.select.Engine.decide", interrupt)
+    monkeypatch.setattr("langchain_octopus.selection.engine.Engine.decide", interrupt)
 
     assert run("select", "hi", code=130).output == ""
 

@@ -175,7 +175,7 @@ def test_the_threshold_options_reach_the_policy(run, monkeypatch):
         policies.append(given["policy"])
         return evaluate_runs(*arguments, **given)
 
-    monkeypatch.setattr("langchain_octopus.cli.evaluate.evaluate_runs", watched)
+    monkeypatch.setattr("langchain_octopus.evaluation.evaluate_runs", watched)
 
     run("--min-probability", "0.25", "--bind-all-under", "7", "--no-curve", cases=None, runs=RUNS)
 

@@ -1,24 +1,24 @@
 """`langchain-octopus enrich`."""
 
-import asyncio
 from collections import Counter
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from langchain_core.language_models import BaseChatModel
 
-from langchain_octopus.cli import options, stored
+from langchain_octopus.cli import options
 from langchain_octopus.cli.output import (
     ExitCode,
-    answer,
     count,
-    facts,
     fail,
+    key_values,
     note,
-    showing_the_report,
+    print_result,
     table,
 )
 from langchain_octopus.errors import ConfigurationError
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
 
 
 def enrich_command(
@@ -40,10 +40,14 @@ def enrich_command(
     as_json: options.Json = False,
 ) -> None:
     """Have a chat model write hints for new and changed tools."""
+    import asyncio
+
+    from langchain_octopus.cli import stored
+
     index = stored.open_index(index_path, model)
     writer = _load_chat_model(chat_model)
     note(f"Asking {chat_model} for the hints that are missing...")
-    with showing_the_report():
+    with stored.muted_index_warnings():
         report = asyncio.run(
             index.enrich(
                 writer, language=language, max_concurrency=max_concurrency, rewrite=rewrite
@@ -51,10 +55,10 @@ def enrich_command(
         )
     causes = Counter(report.failed.values())
     rows = [(count(number, "tool"), cause) for cause, number in causes.items()]
-    answer(
+    print_result(
         as_json,
         report.model_dump(mode="json"),
-        facts(
+        key_values(
             ("Written", count(len(report.written), "tool")),
             ("Up to date", count(report.skipped_count, "tool")),
         ),
@@ -66,7 +70,7 @@ def enrich_command(
         fail(f"{failed} got no hints. Run the command again to ask for those alone.", code)
 
 
-def _load_chat_model(name: str) -> BaseChatModel:
+def _load_chat_model(name: str) -> "BaseChatModel":
     from langchain.chat_models import init_chat_model
 
     if not name.strip():

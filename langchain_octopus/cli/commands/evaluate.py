@@ -1,26 +1,17 @@
 """`langchain-octopus eval`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from langchain_octopus.cli import options, stored
-from langchain_octopus.cli.evaluation_tables import describe_cases, describe_runs
-from langchain_octopus.cli.output import ExitCode, fail, show, show_json
+from langchain_octopus.cli import options
+from langchain_octopus.cli.output import ExitCode, fail
 from langchain_octopus.errors import ConfigurationError
-from langchain_octopus.evaluation import (
-    EvaluationReport,
-    RunsReport,
-    evaluate,
-    evaluate_runs,
-    read_cases,
-    read_runs,
-    read_tools,
-)
-from langchain_octopus.evaluation.curve import curve_policies
-from langchain_octopus.evaluation.run_evaluation import checked_runs
-from langchain_octopus.index import OctopusIndex
+
+if TYPE_CHECKING:
+    from langchain_octopus.evaluation import EvaluationReport, RunsReport
+    from langchain_octopus.index import OctopusIndex
 
 
 def evaluate_command(
@@ -82,6 +73,11 @@ def evaluate_command(
     max_tokens: options.MaxTokens = None,
 ) -> None:
     """Score selection on your own tools, with logged runs or labelled conversations."""
+    from langchain_octopus.cli.evaluation_tables import print_reports
+    from langchain_octopus.evaluation import evaluate, evaluate_runs
+    from langchain_octopus.evaluation.curve import curve_policies
+    from langchain_octopus.evaluation.run_evaluation import checked_runs
+
     if thresholds and curve is False:
         raise ConfigurationError("--threshold draws a curve, so leave out --no-curve.")
     policy = options.make_policy(
@@ -99,8 +95,10 @@ def evaluate_command(
     # Indexing and scoring take long, so each mistake is looked for as early as it can be.
     curve_policies(policy, points)
     _check_files(cases_path, runs_path, experience)
-    index = _index(folder, index_path, model, hints)
-    runs = checked_runs(runs_path, index.snapshot()) if runs_path.exists() else []
+    index = _open_index(folder, index_path, model, hints)
+    runs = []
+    if runs_path.exists():
+        runs = checked_runs(runs_path, index.snapshot())
 
     on_cases = on_runs = None
     if cases_path.exists():
@@ -116,11 +114,13 @@ def evaluate_command(
         on_runs = evaluate_runs(
             index, runs, policy=policy, max_misses=misses, curve=points, bill=bill
         )
-    _print(on_cases, on_runs, as_json)
-    _require(min_complete, on_cases, on_runs)
+    print_reports(on_cases, on_runs, as_json)
+    _check_minimum(min_complete, on_cases, on_runs)
 
 
 def _check_files(cases: Path, runs: Path, experience: bool) -> None:
+    from langchain_octopus.evaluation import read_cases, read_runs
+
     if not cases.exists() and not runs.exists():
         raise ConfigurationError(
             f"{cases.parent} has nothing to score. Add a {runs.name} or a {cases.name}."
@@ -133,9 +133,13 @@ def _check_files(cases: Path, runs: Path, experience: bool) -> None:
         read_runs(runs)
 
 
-def _index(
+def _open_index(
     folder: Path, index_path: Path | None, model: str | None, hints: Path | None
-) -> OctopusIndex:
+) -> "OctopusIndex":
+    from langchain_octopus.cli import stored
+    from langchain_octopus.evaluation import read_tools
+    from langchain_octopus.index import OctopusIndex
+
     if index_path and hints:
         raise ConfigurationError(
             "--hints is for tools.jsonl, and a stored index has its own. Leave out --hints "
@@ -144,28 +148,13 @@ def _index(
     if index_path:
         return stored.open_index(index_path, model)
     tools = read_tools(folder / "tools.jsonl")
-    given: dict[str, Any] = {"embedding_provider": options.make_embeddings(model)}
-    if hints:
-        given["hints"] = hints
-    return OctopusIndex.from_tools(tools, **given)
+    embeddings = options.make_embeddings(model)
+    return OctopusIndex.from_tools(tools, embedding_provider=embeddings, hints=hints)
 
 
-def _print(on_cases: EvaluationReport | None, on_runs: RunsReport | None, as_json: bool) -> None:
-    if as_json:
-        value = on_cases.to_dict() if on_cases else {}
-        if on_runs:
-            value["runs"] = on_runs.to_dict()
-        show_json(value)
-        return
-    if on_cases:
-        show(*describe_cases(on_cases))
-    if on_cases and on_runs:
-        show("")
-    if on_runs:
-        show(*describe_runs(on_runs))
-
-
-def _require(least: float, on_cases: EvaluationReport | None, on_runs: RunsReport | None) -> None:
+def _check_minimum(
+    least: float, on_cases: "EvaluationReport | None", on_runs: "RunsReport | None"
+) -> None:
     shortfalls = []
     if on_cases and on_cases.complete < least:
         shortfalls.append(f"{on_cases.complete:.1%} of turns are complete")

@@ -5,11 +5,9 @@ from typing import Annotated
 
 import typer
 
-from langchain_octopus.cli import options, stored
-from langchain_octopus.cli.findings import differences
-from langchain_octopus.cli.output import answer, count, plain, show, showing_the_report
+from langchain_octopus.cli import options
+from langchain_octopus.cli.output import count, plain, print_result, show
 from langchain_octopus.errors import ConfigurationError
-from langchain_octopus.index.trust.quarantine import quarantined
 
 
 def approve_command(
@@ -19,10 +17,16 @@ def approve_command(
     as_json: options.Json = False,
 ) -> None:
     """Show why tools are in quarantine, and release them."""
+    from langchain_octopus.cli import stored
+    from langchain_octopus.cli.findings import differences
+    from langchain_octopus.index.trust.quarantine import quarantined
+
     index = stored.open_without_model(index_path)
     generation = index.snapshot(refresh=False).generation
-    waiting, chosen = quarantined(generation), {}
-    for key in (stored.tool_id(generation, tool) for tool in tools):
+    waiting = quarantined(generation)
+    chosen = {}
+    for tool in tools:
+        key = stored.tool_id(generation, tool)
         if key not in waiting:
             raise ConfigurationError(
                 f"{key!r} is not in quarantine. `langchain-octopus audit` lists the tools that are."
@@ -32,13 +36,13 @@ def approve_command(
         show(*differences(chosen))
         if sys.stdin.isatty() and not yes:
             typer.confirm(f"Approve {count(len(chosen), 'tool')}?", abort=True, err=True)
-    with showing_the_report():
+    with stored.muted_index_warnings():
         report = index.approve(*chosen)
     # An update may have changed one since it was shown, and then it stays in quarantine.
     released = {
         k: v.model_dump(mode="json") for k, v in chosen.items() if k not in report.quarantined
     }
-    answer(
+    print_result(
         as_json,
         {"approved": released, "quarantined": list(report.quarantined)},
         plain(f"Approved {count(len(released), 'tool')}; {len(report.quarantined)} still waiting."),

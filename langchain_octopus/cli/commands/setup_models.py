@@ -1,7 +1,7 @@
 """`langchain-octopus setup-models`."""
 
 from langchain_octopus.cli import options
-from langchain_octopus.cli.output import answer, facts
+from langchain_octopus.cli.output import key_values, print_result
 
 
 def setup_models_command(model: options.Model = None, as_json: options.Json = False) -> None:
@@ -12,8 +12,8 @@ def setup_models_command(model: options.Model = None, as_json: options.Json = Fa
     dimensions = len(provider.embed_query("ready"))  # fetches it, and proves that it runs
     name = provider.model_name or model
     folder = HF_HUB_CACHE if provider.model_name else model
-    answer(
+    print_result(
         as_json,
         {"model": name, "dimensions": dimensions, "folder": folder},
-        facts(("Ready", f"{name}, {dimensions} dimensions"), ("Kept in", str(folder))),
+        key_values(("Ready", f"{name}, {dimensions} dimensions"), ("Kept in", str(folder))),
     )

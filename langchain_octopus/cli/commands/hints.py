@@ -6,10 +6,9 @@ from typing import Annotated
 
 import typer
 
-from langchain_octopus.cli import options, stored
-from langchain_octopus.cli.output import answer, count, plain, show_json
+from langchain_octopus.cli import options
+from langchain_octopus.cli.output import count, plain, print_result, show_json
 from langchain_octopus.errors import ConfigurationError
-from langchain_octopus.index.hints.combining import export_hints
 
 
 def hints_command(
@@ -20,6 +19,9 @@ def hints_command(
     as_json: options.Json = False,
 ) -> None:
     """Export the hints as JSON, to edit and pass to `index --hints`."""
+    from langchain_octopus.cli import stored
+    from langchain_octopus.index.hints.combining import export_hints
+
     hints = export_hints(stored.read_generation(index_path))
     if output is None:
         show_json(hints)
@@ -29,7 +31,7 @@ def hints_command(
         output.expanduser().write_text(f"{text}\n", encoding="utf-8")
     except OSError as error:
         raise ConfigurationError(f"Cannot write {output}: {error.strerror}.") from None
-    answer(
+    print_result(
         as_json,
         {"output": str(output), "tool_count": len(hints)},
         plain(f"Wrote the hints of {count(len(hints), 'tool')} to {output}."),

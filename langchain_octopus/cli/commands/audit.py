@@ -4,10 +4,8 @@ from typing import Annotated
 
 import typer
 
-from langchain_octopus.cli import options, stored
-from langchain_octopus.cli.findings import problems
-from langchain_octopus.cli.output import ExitCode, answer, count, facts, fail, table
-from langchain_octopus.index.trust.audit import audit
+from langchain_octopus.cli import options
+from langchain_octopus.cli.output import ExitCode, count, fail, key_values, print_result, table
 
 
 def audit_command(
@@ -18,14 +16,18 @@ def audit_command(
     as_json: options.Json = False,
 ) -> None:
     """List repairs, quarantine, near-duplicates and poor descriptions."""
+    from langchain_octopus.cli import stored
+    from langchain_octopus.cli.findings import problems
+    from langchain_octopus.index.trust.audit import audit
+
     report = audit(stored.read_snapshot(index_path))
     pairs = [(p.first, p.second, f"{p.similarity:.0%}") for p in report.near_duplicates]
     held_back = len(report.rejected) + len(report.quarantined)
     found = held_back + len(report.repairs) + len(pairs) + len(report.poor_descriptions)
-    answer(
+    print_result(
         as_json,
         report.model_dump(mode="json"),
-        facts(("Tools", f"{report.tool_count:,} usable"), ("Findings", f"{found or 'none'}")),
+        key_values(("Tools", f"{report.tool_count:,} usable"), ("Findings", f"{found or 'none'}")),
         *problems(report),
         table("Near-duplicates", pairs, "Tool", "Is like", ">Alike", style="yellow"),
         table("Poor descriptions", report.poor_descriptions.items(), style="yellow"),

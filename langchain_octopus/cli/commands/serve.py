@@ -6,13 +6,9 @@ from typing import Annotated
 
 import typer
 
-from langchain_octopus.cli import options, stored
+from langchain_octopus.cli import options
 from langchain_octopus.cli.output import count, note, show_json
 from langchain_octopus.errors import ConfigurationError
-from langchain_octopus.experience import Experience
-from langchain_octopus.selection.scope import Scope, warn_of_source_names
-from langchain_octopus.sessions import Octopus, RedisSessionStore
-from langchain_octopus.sources import source_for_file
 
 
 def serve_command(
@@ -47,6 +43,13 @@ def serve_command(
     ttl: options.Ttl = None,
 ) -> None:
     """Serve selection over HTTP, or the whole index as one MCP server."""
+    from langchain_octopus.cli import stored
+    from langchain_octopus.experience import Experience
+    from langchain_octopus.selection.scope import Scope, warn_of_source_names
+    from langchain_octopus.serve import serve_http, serve_mcp
+    from langchain_octopus.sessions import Octopus, RedisSessionStore
+    from langchain_octopus.sources import source_for_file
+
     mcp = mcp or stdio
     scope = Scope(
         mcp_urls or None, sources or None, read_only, tools=tools or None, exclude=exclude
@@ -68,7 +71,9 @@ def serve_command(
         max_tokens=max_tokens,
         ttl=ttl,
     )
-    store = RedisSessionStore(redis) if redis else None
+    store = None
+    if redis:
+        store = RedisSessionStore(redis)
     with (
         stored.open_index(index_path, model, map(source_for_file, config or ())) as index,
         Experience(index) if use_experience else nullcontext() as experience,
@@ -82,11 +87,11 @@ def serve_command(
         if as_json:
             show_json({"protocol": protocol, "host": host, "port": port, "tool_count": allowed})
         else:
-            place = "stdio" if stdio else f"{host}, port {port}"
+            place = f"{host}, port {port}"
+            if stdio:
+                place = "stdio"
             note(f"Starting the {protocol.upper()} server for {count(allowed, 'tool')} on {place}.")
         if mcp:
-            from langchain_octopus.serve import serve_mcp
-
             if not config:
                 note("Without --config, tools can be found but not run.", "Warning", "yellow")
             serve_mcp(
@@ -100,7 +105,5 @@ def serve_command(
                 stdio=stdio,
             )
         else:
-            from langchain_octopus.serve import serve_http
-
             octopus = Octopus(index, policy=policy, session_store=store, experience=experience)
             serve_http(octopus, host=host, port=port, token=token)

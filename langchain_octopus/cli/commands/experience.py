@@ -5,12 +5,18 @@ from typing import Annotated
 
 import typer
 
-from langchain_octopus.cli import options, stored
-from langchain_octopus.cli.output import answer, count, facts, plain, reporting_errors, table
+from langchain_octopus.cli import options
+from langchain_octopus.cli.output import (
+    count,
+    key_values,
+    plain,
+    print_result,
+    reporting_errors,
+    table,
+)
 from langchain_octopus.errors import ConfigurationError
-from langchain_octopus.experience import Experience
 
-app = typer.Typer(no_args_is_help=True, help="See and erase what past use has taught.")
+app = typer.Typer(no_args_is_help=True, help="See and erase the records of past use.")
 
 
 @app.command()
@@ -21,13 +27,16 @@ def stats(
     as_json: options.Json = False,
 ) -> None:
     """Count the records of every tenant, or of one."""
+    from langchain_octopus.cli import stored
+    from langchain_octopus.experience import Experience
+
     with Experience(stored.open_without_model(index_path)) as experience:
         found = experience.stats(tenant=... if tenant is None else tenant)
     records = f"{found.records:,} ({count(found.failures, 'failure')}, {found.dormant:,} dormant)"
-    answer(
+    print_result(
         as_json,
         found.model_dump(mode="json"),
-        facts(("Records", records), ("Tenants", f"{found.tenants:,}")),
+        key_values(("Records", records), ("Tenants", f"{found.tenants:,}")),
         table("Tools", ((key, f"{n:,}") for key, n in found.tools.items()), "Tool", ">Records"),
     )
 
@@ -41,13 +50,18 @@ def linked(
     as_json: options.Json = False,
 ) -> None:
     """Show the tools that are used together with this one."""
+    from langchain_octopus.cli import stored
+    from langchain_octopus.experience import Experience
+
     index = stored.open_without_model(index_path)
     key = stored.tool_id(index.snapshot().generation, tool)
     with Experience(index) as experience:
         links = experience.linked(key, tenant=tenant)
     rows = ((other, f"{strength:.2f}") for other, strength in links.items())
     shown = table(f"Used with {key}", rows, "Tool", ">Strength")
-    answer(as_json, links, shown if links else plain(f"No tool has been used with {key} yet."))
+    if not links:
+        shown = plain(f"No tool has been used with {key} yet.")
+    print_result(as_json, links, shown)
 
 
 @app.command()
@@ -63,7 +77,11 @@ def forget(
     as_json: options.Json = False,
 ) -> None:
     """Erase the records that meet every condition given."""
-    if everything != (tenant is None and tool is None and older_than is None):
+    from langchain_octopus.cli import stored
+    from langchain_octopus.experience import Experience
+
+    has_condition = any(given is not None for given in (tenant, tool, older_than))
+    if everything == has_condition:
         raise ConfigurationError("Pass --tenant, --tool or --older-than; or else --all alone.")
     index = stored.open_without_model(index_path)
     snapshot = index.snapshot()
@@ -76,7 +94,7 @@ def forget(
             capability_id=tool,
             older_than=timedelta(days=older_than or 0),
         )
-    answer(as_json, {"forgotten": erased}, plain(f"Forgot {count(erased, 'record')}."))
+    print_result(as_json, {"forgotten": erased}, plain(f"Forgot {count(erased, 'record')}."))
 
 
 @app.command()
@@ -87,7 +105,10 @@ def prune(
     as_json: options.Json = False,
 ) -> None:
     """Merge duplicates, and erase faded and dormant records."""
+    from langchain_octopus.cli import stored
+    from langchain_octopus.experience import Experience
+
     # With the real model, because records that kept their text are embedded again.
     with Experience(stored.open_index(index_path, model)) as experience:
         fewer = experience.prune()
-    answer(as_json, {"pruned": fewer}, plain(f"Pruned {count(fewer, 'record')}."))
+    print_result(as_json, {"pruned": fewer}, plain(f"Pruned {count(fewer, 'record')}."))
