@@ -2,15 +2,14 @@
 
 import asyncio
 import base64
-import inspect
 import json
 import logging
 import re
 import threading
 import time
 import weakref
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Mapping
-from contextlib import aclosing, closing, contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
@@ -19,19 +18,15 @@ from typing import Any
 import httpx
 import tenacity
 
-from langchain_octopus._core.blocking import run_blocking
+from langchain_octopus._core.blocking import run_blocking, start_daemon
 from langchain_octopus._core.forking import watch_forks
+from langchain_octopus._core.headers import HeaderProvider, RequestHeaders, merge_headers
 from langchain_octopus._core.redaction import public_url, redact_urls
 from langchain_octopus.errors import ConfigurationError, OctopusError
 
-HeaderValues = Mapping[str, str] | None
-RequestHeaders = HeaderValues | Callable[[], HeaderValues | Awaitable[HeaderValues]]
-"""HTTP headers, or a sync or async function without arguments that gives them."""
-
 _MAX_REDIRECTS = 5
-_SERVER_ERROR = 500
 _DEFAULT_HEADERS = {"accept": "application/json", "accept-encoding": "gzip"}
-_HINTS = {401: "Check the credentials", 403: "Check the credentials", 404: "Check the URL"}
+_HINTS = {401: ". Check the credentials", 403: ". Check the credentials", 404: ". Check the URL"}
 _backoff = tenacity.wait_random_exponential(0.25, max=8)
 _in_request: ContextVar[bool] = ContextVar("langchain_octopus_http", default=False)
 
@@ -58,7 +53,7 @@ class Limits:
     retries: int = 3
     max_wait: float = 60.0
     max_bytes: int = 64 * 2**20
-    lasting: re.Pattern[str] | None = None
+    permanent_error: re.Pattern[str] | None = None
     """A 500 whose body matches this would only happen again, so it is not retried."""
 
     def __post_init__(self) -> None:
@@ -82,32 +77,40 @@ class Endpoint:
     def __init__(self, url: str, headers: RequestHeaders = None, bearer: str | None = None) -> None:
         if not is_http_url(url):
             raise ConfigurationError("url must be a valid http:// or https:// URL.")
-        if not (headers is None or isinstance(headers, Mapping) or callable(headers)):
-            raise ConfigurationError("headers must be a mapping, or a function that returns one.")
+        self._headers = HeaderProvider(headers, HttpError)
         given = httpx.URL(url)
         self.url = given.copy_with(userinfo=b"")
         self.shown = public_url(url)
-        login = base64.b64encode(f"{given.username}:{given.password}".encode()).decode()
-        self._login = {"authorization": f"Basic {login}"} if given.userinfo else {}
+        self._login = {}
         if bearer:
-            self._login = {"authorization": f"Bearer {bearer.strip()}"}
-        self._headers = headers
+            self._login["authorization"] = f"Bearer {bearer.strip()}"
+        elif given.userinfo:
+            login = base64.b64encode(f"{given.username}:{given.password}".encode()).decode()
+            self._login["authorization"] = f"Basic {login}"
         self._lock = threading.Lock()
         self._client: httpx.Client | None = None
         watch_forks(self)  # or two processes would read one socket
-        self._aclients: dict[object, tuple[httpx.AsyncClient, AsyncGenerator[None]]] = {}
 
     def request(self, url: httpx.URL, limits: Limits, body: object = None) -> Reply:
         """GET `url`, or POST `body` to it. Raises `HttpError`."""
-        return tenacity.Retrying(**_retry_policy(limits))(self._attempt, url, limits, body)
+
+        def attempt() -> Reply:
+            return self._send(url, limits, body, self._headers.get(limits.timeout, run_blocking))
+
+        return tenacity.Retrying(**_retry_policy(limits))(attempt)
 
     async def arequest(self, url: httpx.URL, limits: Limits, body: object = None) -> Reply:
-        retrying = tenacity.AsyncRetrying(**_retry_policy(limits))
-        reply: Reply = await retrying(self._aattempt, url, limits, body)
-        return reply
+        """Like `request`. If it is cancelled, the attempt under way is abandoned, and the last."""
+
+        async def attempt() -> Reply:
+            headers = await self._headers.aget(limits.timeout)
+            sending = start_daemon(lambda: self._send(url, limits, body, headers))
+            return await asyncio.wrap_future(sending)
+
+        return await tenacity.AsyncRetrying(**_retry_policy(limits))(attempt)
 
     def close(self) -> None:
-        """Close the sync connections. An event loop's are closed when it shuts down."""
+        """Close the kept connections. A later request connects again."""
         with self._lock:
             client, self._client = self._client, None
         if client is not None:
@@ -117,134 +120,51 @@ class Endpoint:
         self._lock = threading.Lock()
         self._client = None
 
-    def _attempt(self, url: httpx.URL, limits: Limits, body: object) -> Reply:
-        with _asking_callback():
-            values = self._headers() if callable(self._headers) else self._headers
-            if inspect.isawaitable(values):
-                values = run_blocking(asyncio.wait_for(values, limits.timeout))
-        client = self._sync_client()
-        exchange = _Exchange(self.url, self._credentials(values), limits, url, body)
-        with _sending(limits):
-            while True:
-                with closing(client.send(exchange.request(), stream=True)) as response:
-                    if exchange.accepts(response):
-                        for chunk in response.iter_bytes():
-                            exchange.feed(chunk)
-                        return exchange.reply(response)
+    def _send(
+        self, url: httpx.URL, limits: Limits, body: object, headers: Mapping[str, str]
+    ) -> Reply:
+        """Make one attempt, following redirects.
 
-    async def _aattempt(self, url: httpx.URL, limits: Limits, body: object) -> Reply:
-        values: object = self._headers
-        if callable(values):
-            with _asking_callback():
-                async with asyncio.timeout(limits.timeout):
-                    values = await asyncio.to_thread(values)
-                    values = await values if inspect.isawaitable(values) else values
-        client = await self._async_client()
-        exchange = _Exchange(self.url, self._credentials(values), limits, url, body)
-        with _sending(limits):
-            while True:
-                async with aclosing(await client.send(exchange.request(), stream=True)) as response:
-                    if exchange.accepts(response):
-                        async for chunk in response.aiter_bytes():
-                            exchange.feed(chunk)
-                        return await asyncio.to_thread(exchange.reply, response)
-
-    def _credentials(self, values: object) -> dict[str, str]:
-        if values is not None and not isinstance(values, Mapping):
-            raise HttpError("the headers callback must return a mapping")
-        headers = clean_headers(self._login, values or {})
-        if not all(text.isascii() and text.isprintable() for p in headers.items() for text in p):
+        httpx's `follow_redirects` would send a header such as X-Api-Key to another origin, read
+        a redirect's body without a limit, and turn a POST into a GET.
+        """
+        credentials = merge_headers(self._login, headers)
+        header_text = "".join([*credentials, *credentials.values()])
+        if not (header_text.isascii() and header_text.isprintable()):
             raise HttpError("a header or key holds a line break or a character that is not ASCII")
-        return headers
+        client = self._open_client()
+        deadline = time.monotonic() + limits.timeout
+        with _hiding_secrets(limits):
+            for _ in range(_MAX_REDIRECTS + 1):
+                request = self._build_request(url, body, credentials, deadline)
+                with closing(client.send(request, stream=True)) as response:
+                    if not response.has_redirect_location:
+                        return _read_reply(response, limits, deadline)
+                url = follow(url, response.headers["location"])
+        raise HttpError(f"it redirects more than {_MAX_REDIRECTS} times")
 
-    def _sync_client(self) -> httpx.Client:
+    def _build_request(
+        self, url: httpx.URL, body: object, credentials: dict[str, str], deadline: float
+    ) -> httpx.Request:
+        if (url.scheme, url.host, url.port) != (self.url.scheme, self.url.host, self.url.port):
+            if body is not None:
+                raise HttpError("it redirects to another origin. Use that URL if you trust it")
+            credentials = {}
+        # Built apart from the client, whose cookies would cross from one port to another.
+        return httpx.Request(
+            "GET" if body is None else "POST",
+            url,
+            headers=_DEFAULT_HEADERS | credentials,
+            json=body,
+            extensions={"timeout": httpx.Timeout(_seconds_left(deadline)).as_dict()},
+        )
+
+    def _open_client(self) -> httpx.Client:
         with self._lock:
             if self._client is None:
                 self._client = httpx.Client()
                 weakref.finalize(self, self._client.close)
             return self._client
-
-    async def _async_client(self) -> httpx.AsyncClient:
-        """Connections belong to one event loop, so each loop has a client."""
-        loop, clients = asyncio.get_running_loop(), self._aclients
-
-        async def until_shutdown(client: httpx.AsyncClient) -> AsyncGenerator[None]:
-            try:
-                yield  # Closing its generators is the only notice a loop gives of its end.
-            finally:
-                clients.pop(loop, None)
-                await client.aclose()
-
-        if loop not in clients:
-            client = await asyncio.to_thread(httpx.AsyncClient)  # Reads the CA bundle.
-            if loop not in clients:
-                clients[loop] = client, until_shutdown(client)
-                await anext(clients[loop][1])
-        return clients[loop][0]
-
-
-class _Exchange:
-    """One attempt and its redirects, without I/O, so that sync and async share it."""
-
-    def __init__(
-        self, home: httpx.URL, headers: dict[str, str], limits: Limits, url: httpx.URL, body: object
-    ) -> None:
-        self._home, self._headers, self._limits = home, headers, limits
-        self._url, self._body = url, body
-        self._deadline = time.monotonic() + limits.timeout
-        self._redirects = 0
-        self._content = bytearray()
-
-    def request(self) -> httpx.Request:
-        trusted = _same_origin(self._home, self._url)
-        if self._body is not None and not trusted:
-            raise HttpError("it redirects to another origin. Use that URL if you trust it")
-        # Built apart from the client, whose cookies would cross from one port to another.
-        return httpx.Request(
-            "GET" if self._body is None else "POST",
-            self._url,
-            headers=_DEFAULT_HEADERS | (self._headers if trusted else {}),
-            json=self._body,
-            extensions={"timeout": httpx.Timeout(self._time_left()).as_dict()},
-        )
-
-    def accepts(self, response: httpx.Response) -> bool:
-        """Whether this is the answer, and not a redirect to follow."""
-        if response.has_redirect_location:
-            self._redirects += 1
-            if self._redirects > _MAX_REDIRECTS:
-                raise HttpError(f"it redirects more than {_MAX_REDIRECTS} times")
-            self._url = follow(self._url, response.headers["location"])
-            return False
-        must_read = self._limits.lasting and response.status_code == _SERVER_ERROR
-        if not (response.is_success or must_read):
-            raise _refusal(response, self._limits)
-        # Stacked or stronger compression could fill memory from one chunk, before it is counted.
-        if response.headers.get("content-encoding", "").lower() not in ("", "identity", "gzip"):
-            raise HttpError("its answer is compressed in a way that was not asked for")
-        return True
-
-    def feed(self, chunk: bytes) -> None:
-        self._time_left()
-        if len(self._content) + len(chunk) > self._limits.max_bytes:
-            raise HttpError(f"its answer is over the limit of {self._limits.max_bytes:,} bytes")
-        self._content += chunk
-
-    def reply(self, response: httpx.Response) -> Reply:
-        if not response.is_success:
-            error, lasting = _refusal(response, self._limits), self._limits.lasting
-            if lasting and lasting.search(self._content[:4096].decode(errors="replace")):
-                raise HttpError(str(error), error.status)
-            raise error
-        with suppress(ValueError, RecursionError):
-            link = response.links.get("next", {}).get("url")
-            return Reply(self._url, json.loads(self._content), link, response.headers)
-        raise HttpError("its answer is not JSON. Check the URL")
-
-    def _time_left(self) -> float:
-        if (left := self._deadline - time.monotonic()) <= 0:
-            raise httpx.ReadTimeout("")
-        return left
 
 
 def is_http_url(url: object) -> bool:
@@ -260,40 +180,67 @@ def is_http_url(url: object) -> bool:
 def follow(base: httpx.URL, link: str) -> httpx.URL:
     """Where a redirect or a next-page link on `base` leads."""
     with suppress(httpx.InvalidURL, ValueError):
-        if is_http_url(str(url := base.join(link))):
+        url = base.join(link)
+        if is_http_url(str(url)):
             return url
     raise HttpError("it links to something that is not an HTTP URL")
 
 
-def clean_headers(*layers: Mapping[str, str]) -> dict[str, str]:
-    """The headers of `layers`, the last of which wins."""
-    # Names differ in case only, and a token read from a file ends in a newline.
-    pairs = (pair for layer in layers for pair in layer.items())
-    return {str(name).lower(): str(value).strip() for name, value in pairs if value is not None}
+def _read_reply(response: httpx.Response, limits: Limits, deadline: float) -> Reply:
+    if not response.is_success:
+        error = _status_error(response, limits)
+        if limits.permanent_error and error.status == httpx.codes.INTERNAL_SERVER_ERROR:
+            text = _read_body(response, limits, deadline)[:4096].decode(errors="replace")
+            if limits.permanent_error.search(text):
+                raise HttpError(str(error), error.status)
+        raise error
+    content = _read_body(response, limits, deadline)
+    with suppress(ValueError, RecursionError):
+        link = response.links.get("next", {}).get("url")
+        return Reply(response.url, json.loads(content), link, response.headers)
+    raise HttpError("its answer is not JSON. Check the URL")
 
 
-def _same_origin(home: httpx.URL, url: httpx.URL) -> bool:
-    return (home.scheme, home.host, home.port) == (url.scheme, url.host, url.port)
+def _read_body(response: httpx.Response, limits: Limits, deadline: float) -> bytearray:
+    # Stacked or stronger compression could fill memory from one chunk, before it is counted.
+    if response.headers.get("content-encoding", "").lower() not in ("", "identity", "gzip"):
+        raise HttpError("its answer is compressed in a way that was not asked for")
+    content = bytearray()
+    for chunk in response.iter_bytes():
+        _seconds_left(deadline)  # httpx's timeout is for each read, so a trickle would never end
+        if len(content) + len(chunk) > limits.max_bytes:
+            raise HttpError(f"its answer is over the limit of {limits.max_bytes:,} bytes")
+        content += chunk
+    return content
 
 
-def _refusal(response: httpx.Response, limits: Limits) -> HttpError:
+def _seconds_left(deadline: float) -> float:
+    """Return the time until `deadline`, or raise a timeout if it has passed."""
+    left = deadline - time.monotonic()
+    if left <= 0:
+        raise httpx.ReadTimeout("")
+    return left
+
+
+def _status_error(response: httpx.Response, limits: Limits) -> HttpError:
     status = response.status_code
     cause = f"HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip()
     if status != httpx.codes.TOO_MANY_REQUESTS and not response.is_server_error:
-        return HttpError(f"{cause}. {_HINTS[status]}" if status in _HINTS else cause, status)
+        return HttpError(cause + _HINTS.get(status, ""), status)
     error = TransientError(cause, status)
-    error.retry_after = _seconds(response.headers.get("retry-after", ""))
+    error.retry_after = _parse_retry_after(response.headers.get("retry-after", ""))
     if error.retry_after > limits.max_wait:
         wait = f"{error.retry_after:.0f} s, over the limit of {limits.max_wait:g} s"
         return HttpError(f"{cause}, and Retry-After asks to wait {wait}. Try again later", status)
     return error
 
 
-def _seconds(retry_after: str) -> float:
+def _parse_retry_after(retry_after: str) -> float:
     if re.fullmatch(r"\d+(\.\d+)?", retry_after):
         return float(retry_after)
     with suppress(ValueError, OverflowError):
-        if date := parsedate_tz(retry_after):
+        date = parsedate_tz(retry_after)
+        if date:
             return mktime_tz(date) - time.time()
     return 0.0
 
@@ -313,16 +260,7 @@ def _retry_policy(limits: Limits) -> dict[str, Any]:
 
 
 @contextmanager
-def _asking_callback() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        # Only the type: the message may hold a token.
-        raise HttpError(f"the headers callback raised {type(error).__name__}") from None
-
-
-@contextmanager
-def _sending(limits: Limits) -> Iterator[None]:
+def _hiding_secrets(limits: Limits) -> Iterator[None]:
     """Translate httpx's errors and trim the URLs that it logs, since both may quote secrets."""
     for name in ("httpx", "httpcore.http11"):
         logging.getLogger(name).addFilter(_redact_record)

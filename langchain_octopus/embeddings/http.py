@@ -8,14 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from langchain_octopus._core.http import (
-    Endpoint,
-    HttpError,
-    Limits,
-    Reply,
-    RequestHeaders,
-    TransientError,
-)
+from langchain_octopus._core.headers import RequestHeaders
+from langchain_octopus._core.http import Endpoint, HttpError, Limits, Reply, TransientError
 from langchain_octopus.embeddings.base import ArrayEmbeddings, Vectors
 from langchain_octopus.embeddings.encoder import vector_problem
 from langchain_octopus.embeddings.refusals import BAD_INPUT, TOO_LONG, embed_around_refusals
@@ -71,7 +65,7 @@ class HttpEmbeddingProvider(ArrayEmbeddings):
         self.model = model
         self._endpoint = Endpoint(url, headers, bearer=api_key)
         self._batch_size = batch_size
-        limits = partial(Limits, lasting=TOO_LONG)
+        limits = partial(Limits, permanent_error=TOO_LONG)
         self._limits = {
             False: limits(timeout, retries, max_bytes=_MAX_ANSWER_BYTES),
             True: limits(min(timeout, query_timeout), min(retries, 1), max_wait=1),

@@ -2,10 +2,10 @@
 
 import asyncio
 import logging
-import threading
 from concurrent.futures import Future
 from uuid import UUID
 
+from langchain_octopus._core.blocking import start_daemon
 from langchain_octopus._core.forking import watch_forks
 from langchain_octopus.errors import OctopusError
 from langchain_octopus.sessions import SessionStore
@@ -28,9 +28,7 @@ class StoreProbe:
     async def problem(self) -> str | None:
         """Why the store cannot be used. It names no address."""
         if self._reading is None or self._reading.done():
-            self._reading = Future()
-            # A daemon, or a store that hangs would keep the process from ending.
-            threading.Thread(target=self._read, args=[self._reading], daemon=True).start()
+            self._reading = start_daemon(self._read)
         reading = asyncio.wrap_future(self._reading)
         await asyncio.wait([reading], timeout=_WAIT_SECONDS)
         if not reading.done():
@@ -40,7 +38,7 @@ class StoreProbe:
     def after_fork(self) -> None:
         self._reading = None
 
-    def _read(self, outcome: Future[str | None]) -> None:
+    def _read(self) -> str | None:
         try:
             self._store.get(_NO_SESSION)
         except Exception as error:
@@ -49,7 +47,6 @@ class StoreProbe:
             if cause != self._logged:
                 logger.warning("Not ready: the session store failed. %s", cause)
             self._logged = cause
-            outcome.set_result(f"The session store failed ({type(error).__name__}). See the log.")
-        else:
-            self._logged = None
-            outcome.set_result(None)
+            return f"The session store failed ({type(error).__name__}). See the log."
+        self._logged = None
+        return None

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from langchain_octopus._core.http import Endpoint, HttpError, Limits, RequestHeaders
+from langchain_octopus._core.headers import RequestHeaders
+from langchain_octopus._core.http import Endpoint, HttpError, Limits
 from langchain_octopus.capability import CapabilityDiscoveryResult, digest
 from langchain_octopus.sources._fields import checked_fields, lookup
 from langchain_octopus.sources._records import failure, listing, source_id_of
@@ -51,6 +52,10 @@ class ApiCapabilitySource:
             return failure(self.source_id, error)
         result = listing(map(self._mapped, pages.items), self.source_id)
         return pages.qualify(result, self.source_id)
+
+    def close(self) -> None:
+        """Close the kept connection. A later `discover` connects again."""
+        self._endpoint.close()
 
     def _mapped(self, item: Any) -> Any:
         if not isinstance(item, dict):

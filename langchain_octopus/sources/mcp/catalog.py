@@ -16,7 +16,7 @@ from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.sources.base import CapabilitySource
 from langchain_octopus.sources.info import SourceInfo, Standing
 from langchain_octopus.sources.mcp.client import McpClient
-from langchain_octopus.sources.mcp.client.headers import Headers
+from langchain_octopus.sources.mcp.client.client import Headers
 from langchain_octopus.sources.mcp.client.tool import McpTool
 from langchain_octopus.sources.mcp.config import Config, read_config
 from langchain_octopus.sources.mcp.described import described_tools

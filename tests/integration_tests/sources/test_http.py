@@ -1,6 +1,8 @@
 import asyncio
 import gzip
 import logging
+import subprocess
+import sys
 import threading
 import time
 from email.utils import formatdate
@@ -9,6 +11,7 @@ import pytest
 
 from langchain_octopus._core import http as _http
 from langchain_octopus._core.http import Endpoint, HttpError, Limits
+from langchain_octopus.sources import ApiCapabilitySource
 from tests.support.service import Raw
 
 
@@ -69,6 +72,47 @@ def test_a_silent_service_times_out(serve, fetch):
     with pytest.raises(HttpError, match="timed out"):
         fetch(serve(lambda _: release.wait() and Raw(0)).url, timeout=0.05, retries=0)
     release.set()
+
+
+def test_a_redirected_post_keeps_its_body(serve, fetch):
+    service = serve(Raw(301, {"Location": "/moved"}, b" " * 2000), lambda request: request.body)
+    assert fetch(service.url, body={"input": "clay"}, max_bytes=1000) == {"input": "clay"}
+
+
+async def test_an_async_headers_function_runs_on_the_callers_loop(serve):
+    loops = []
+
+    async def headers():
+        loops.append(asyncio.get_running_loop())
+
+    await ApiCapabilitySource(serve([]).url, headers=headers).discover()
+    assert loops == [asyncio.get_running_loop()]
+
+
+CANCELLING = """
+import asyncio, sys
+from langchain_octopus.sources import ApiCapabilitySource
+
+async def main():
+    task = asyncio.create_task(ApiCapabilitySource(sys.argv[1], timeout=3600).discover())
+    await asyncio.to_thread(sys.stdin.read)
+    task.cancel()
+
+asyncio.run(main())
+"""
+
+
+def test_a_cancelled_request_does_not_keep_the_process_alive(serve):
+    asked, release = threading.Event(), threading.Event()
+    service = serve(lambda _: asked.set() or (release.wait() and Raw(0)))
+    command = [sys.executable, "-c", CANCELLING, service.url]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as child:
+        try:
+            assert asked.wait(60)
+            child.stdin.close()
+            assert child.wait(60) == 0
+        finally:
+            release.set()
 
 
 def test_credentials_and_bodies_stay_with_their_origin(serve, fetch):

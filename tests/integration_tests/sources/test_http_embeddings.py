@@ -39,7 +39,7 @@ def test_batches_keep_their_order_and_connection(serve, answer):
     assert provider.embed_documents(texts) == expected
     for _ in range(2):
         assert asyncio.run(provider.aembed_documents(texts)) == expected
-    assert (len(service.requests), len({each.peer for each in service.requests})) == (9, 3)
+    assert (len(service.requests), len({each.peer for each in service.requests})) == (9, 1)
     assert service.requests[0].body == {"model": "m", "input": ["aaa", "bb"]}
     assert service.requests[0].headers["authorization"] == "Bearer key"
 

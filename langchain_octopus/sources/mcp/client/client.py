@@ -3,15 +3,16 @@
 import asyncio
 import threading
 import weakref
-from collections.abc import Callable, Collection, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Mapping
 from concurrent.futures import Future
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from langchain_octopus._core.forking import watch_forks
+from langchain_octopus._core.headers import HeaderProvider, HeaderValues, merge_headers
 from langchain_octopus.capability import CapabilityDiscoveryResult
 from langchain_octopus.errors import ConfigurationError, MissingExtraError
-from langchain_octopus.sources.mcp.client.headers import Headers, awith_headers, with_headers
 from langchain_octopus.sources.mcp.client.results import ToolResult
 from langchain_octopus.sources.mcp.server import Server, ServerError
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Job = Callable[["Pool"], Coroutine[Any, Any, T]]
+Headers = HeaderValues | Callable[[str], HeaderValues | Awaitable[HeaderValues]]
+"""HTTP headers, or a sync or async function from a server's name to its headers."""
 
 MAX_CONCURRENT_LISTINGS = 8
 _FEATURE = "Using MCP servers"
@@ -35,11 +38,9 @@ class McpClient:
             raise MissingExtraError.for_extra("mcp", _FEATURE)
         if not timeout > 0 or not (call_timeout is None or call_timeout > 0):
             raise ConfigurationError("timeout and call_timeout must be positive seconds.")
-        if not (headers is None or isinstance(headers, Mapping) or callable(headers)):
-            raise ConfigurationError("headers must be a mapping, or a function that returns one.")
         self._timeout = timeout
         self._call_timeout = call_timeout
-        self._headers = headers
+        self._headers = HeaderProvider(headers, ServerError)
         self._worker: Worker | None = None
         self._lock = threading.Lock()
         watch_forks(self)
@@ -69,11 +70,9 @@ class McpClient:
 
     def call(self, server: Server, tool: str, arguments: dict[str, Any]) -> ToolResult:
         """Call a tool, or raise `ServerError`."""
-        server = with_headers(
-            server,
-            self._headers,
-            lambda values: self._submit(lambda _: asyncio.wait_for(values, self._timeout)).result(),
-        )
+        if server.remote:
+            headers = self._headers.get(self._timeout, self._run_on_worker, server.name)
+            server = replace(server, headers=merge_headers(server.headers, headers))
         return self._submit(lambda pool: pool.call(server, tool, arguments)).result()
 
     async def acall(self, server: Server, tool: str, arguments: dict[str, Any]) -> ToolResult:
@@ -98,10 +97,15 @@ class McpClient:
     async def _arun(
         self, server: Server, job: Callable[["Pool", Server], Coroutine[Any, Any, T]]
     ) -> T:
-        server = await awith_headers(server, self._headers, self._timeout)
+        if server.remote:
+            headers = await self._headers.aget(self._timeout, server.name)
+            server = replace(server, headers=merge_headers(server.headers, headers))
         if self._worker is None:
             await asyncio.to_thread(_import_worker)  # The MCP libraries take a second to load.
         return await asyncio.wrap_future(self._submit(lambda pool: job(pool, server)))
+
+    def _run_on_worker(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        return self._submit(lambda _: coroutine).result()
 
     def _submit(self, job: Job[T]) -> Future[T]:
         worker_type, pool_type = _import_worker()

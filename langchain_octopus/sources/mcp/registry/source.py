@@ -10,14 +10,15 @@ from langchain_core.tools import BaseTool
 
 from langchain_octopus._core.blocking import run_blocking
 from langchain_octopus._core.forking import ForkSafeLock
-from langchain_octopus._core.http import Endpoint, HttpError, Limits, RequestHeaders
+from langchain_octopus._core.headers import RequestHeaders
+from langchain_octopus._core.http import Endpoint, HttpError, Limits
 from langchain_octopus.capability import Capability, CapabilityDiscoveryResult, digest
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.sources._fields import checked_fields
 from langchain_octopus.sources._records import failure, source_id_of
 from langchain_octopus.sources.info import SourceInfo, Standing, catalog_info
 from langchain_octopus.sources.mcp.client import McpClient
-from langchain_octopus.sources.mcp.client.headers import Headers
+from langchain_octopus.sources.mcp.client.client import Headers
 from langchain_octopus.sources.mcp.client.tool import McpTool
 from langchain_octopus.sources.mcp.config import Config
 from langchain_octopus.sources.mcp.config.entry import remote_transport
@@ -113,7 +114,8 @@ class McpRegistrySource:
         return McpTool.create(capability, self._client, partial(self._server, capability))
 
     def close(self) -> None:
-        """End the connections to the servers. A later call connects again."""
+        """Close the connections to the registry and its servers. A later call connects again."""
+        self._endpoint.close()
         self._client.close()
 
     async def _list_servers(self) -> tuple[Config, Pages]:
