@@ -225,7 +225,7 @@ def test_a_limit_reaches_the_classic_cut():
 
 
 def test_a_model_is_a_folder_if_there_is_one(monkeypatch, tmp_path):
-    monkeypatch.setattr(options, "LocalEmbeddingProvider", dict)
+    monkeypatch.setattr("langchain_octopus.embeddings.LocalEmbeddingProvider", dict)
 
     assert options.make_embeddings(str(tmp_path)) == {"model_path": str(tmp_path)}
     assert options.make_embeddings("maker/model") == {"model_name": "maker/model"}
