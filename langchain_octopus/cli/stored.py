@@ -9,7 +9,7 @@ from pathlib import Path
 
 from langchain_core.embeddings import Embeddings
 
-from langchain_octopus.cli.options import index_folder, make_embeddings
+from langchain_octopus.cli import options
 from langchain_octopus.embeddings import DefaultEmbeddings
 from langchain_octopus.embeddings.encoder import Encoder
 from langchain_octopus.errors import (
@@ -29,7 +29,7 @@ from langchain_octopus.sources import CapabilitySource
 
 
 def read_generation(index_path: Path | None) -> Generation:
-    folder = index_folder(index_path)
+    folder = options.index_folder(index_path)
     published = FolderStore(folder).read()
     if published is None:
         raise _not_found(folder)
@@ -45,15 +45,15 @@ def read_snapshot(index_path: Path | None) -> Snapshot:
 def open_without_model(index_path: Path | None) -> OctopusIndex:
     """Open the index for work that embeds nothing."""
     model = _PlaceholderEmbeddings(read_generation(index_path).manifest.model)
-    return OctopusIndex.load(index_folder(index_path), embedding_provider=model)
+    return OctopusIndex.load(options.index_folder(index_path), embedding_provider=model)
 
 
 def open_index(
     index_path: Path | None, model: str | None, sources: Iterable[CapabilitySource] = ()
 ) -> OctopusIndex:
-    folder = index_folder(index_path)
+    folder = options.index_folder(index_path)
     with explaining_open_errors(folder):
-        return OctopusIndex.load(folder, sources, embedding_provider=make_embeddings(model))
+        return OctopusIndex.load(folder, sources, embedding_provider=options.make_embeddings(model))
 
 
 @contextmanager
