@@ -116,7 +116,7 @@ def _usable(snapshot: Snapshot, tools: Sequence[BaseTool]) -> dict[str, BaseTool
     """The host's objects, by capability id."""
     usable, unknown = {}, []
     for tool in tools:
-        if (capability := snapshot.identities.find(tool)) is None:
+        if (capability := snapshot.identities.find_description(tool)) is None:
             unknown.append(tool.name)
         elif not capability.reasons:
             usable[capability.capability_id] = tool

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from langchain_octopus.capability import Capability, Repair
 from langchain_octopus.index.catalog import Catalog
 from langchain_octopus.index.generation import Generation, Provenance, Trust
-from langchain_octopus.index.trust.claims import CODE_RANK, rank
+from langchain_octopus.index.trust.claims import CODE_RANK, rank, trust_names
 from langchain_octopus.index.trust.identities import label, remember_departures
 from langchain_octopus.index.trust.quarantine import RULES_VERSION, screen
 from langchain_octopus.schema.names import assign_names, could_be_named, is_portable
@@ -49,13 +49,12 @@ def admit(catalog: Catalog, old: Generation | None) -> Admitted:
     names = assign_names(usable, names)
 
     named = (_named(capability, names, strict=trust.strict) for capability in pending)
-    screened, trust = screen(named, trust, stored, catalog.trust_names())
+    screened, trust = screen(named, trust, stored, trust_names(catalog.provenance))
     capabilities = dict(catalog.capabilities)
     for capability in screened:
         key = capability.capability_id
         capabilities[key] = stored[key] if stored.get(key) == capability else capability
-    departed = ((c, _rank(c, before)) for c in _departed(before, catalog))
-    provenance = remember_departures(catalog.provenance, departed)
+    provenance = remember_departures(catalog.provenance, _departed(before, catalog), before)
     return Admitted(tuple(capabilities.values()), names, trust, provenance)
 
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from langchain_octopus.capability import Capability
 from langchain_octopus.index.generation import Generation, Provenance, StoredHints, Trust
-from langchain_octopus.index.trust.claims import retire_sources, source_claim
+from langchain_octopus.index.trust.claims import catalog_names, retire_sources
 from langchain_octopus.index.trust.upgrade import origin_key, provenance_of
-from langchain_octopus.sources.info import CATALOG_KINDS
 
 
 @dataclass(frozen=True)
@@ -42,14 +41,15 @@ class Catalog:
         """The source ids of the tools, and the names of the catalogs that listed them."""
         names = {capability.source_id for capability in self.capabilities.values()}
         listers = {capability.listed_by for capability in self.capabilities.values()}
-        return names | {name for key, name in self.catalog_names().items() if key in listers}
+        catalogs = catalog_names(self.provenance)
+        return names | {name for key, name in catalogs.items() if key in listers}
 
     def without(self, names: Collection[str]) -> "Catalog":
         """The catalog less the tools that have these source ids, or that such a catalog listed."""
         names = names and self.source_names().intersection(names)
         if not names:
             return self
-        catalogs = {key for key, name in self.catalog_names().items() if name in names}
+        catalogs = {key for key, name in catalog_names(self.provenance).items() if name in names}
         kept = {
             key: capability
             for key, capability in self.capabilities.items()
@@ -57,21 +57,3 @@ class Catalog:
         }
         provenance = retire_sources(self.provenance, names, catalogs, self.trust)
         return replace(self, capabilities=kept, provenance=provenance)
-
-    def trust_names(self) -> dict[str, str]:
-        """`catalog_names`, less those of a file that merely has the same stem as another source."""
-        names: dict[str, str] = {}
-        for key, name in self.catalog_names().items():
-            owner = self.provenance.owners.get(source_claim(name))
-            is_first = owner is None and name not in names.values()
-            if is_first or owner == key or self.provenance.origins[key].name_is_given:
-                names[key] = name
-        return names
-
-    def catalog_names(self) -> dict[str, str]:
-        """What the host calls each file, API and registry, by origin."""
-        return {
-            key: origin.name
-            for key, origin in self.provenance.origins.items()
-            if origin.name and origin.kind in CATALOG_KINDS
-        }

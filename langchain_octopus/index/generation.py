@@ -54,6 +54,8 @@ class Origin(BaseModel, frozen=True):
     """The source ids and URLs that it lists, or once listed; see `trust/claims.py`."""
     reserved: tuple[str, ...] = ()
     """Source ids that no other source's record gains by stating, listed or not."""
+    provides_tools: bool = True
+    """False for a custom source without `tool_for`, whose tools are only records."""
 
 
 class FormerTool(BaseModel, frozen=True):
@@ -62,6 +64,8 @@ class FormerTool(BaseModel, frozen=True):
     capability_id: str
     listed_by: str
     rank: int
+    is_vouched_for: bool = True
+    """Whether the host's own Python tool may be taken for it; see `trust/identities.py`."""
 
 
 class Provenance(BaseModel, frozen=True):

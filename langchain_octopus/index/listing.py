@@ -12,7 +12,8 @@ from langchain_octopus.index.discovery import Discovery
 from langchain_octopus.index.generation import Origin
 from langchain_octopus.index.trust.claims import claimant, claims_of, source_claim, url_claim
 from langchain_octopus.schema.records import READER_VERSION, holds_credentials, read_record
-from langchain_octopus.sources.info import SourceInfo, Standing, info_of
+from langchain_octopus.sources.base import ToolProvider
+from langchain_octopus.sources.info import Standing, info_of
 
 
 class Entry(NamedTuple):
@@ -55,7 +56,7 @@ def read_listing(discovery: Discovery, stored: Mapping[str, Capability]) -> List
             entry = Entry(capability, entry.record_digest)
         entries.append(entry)
     reported = [] if discovery.crashed else [*listed, *(result.failed_sources or ())]
-    return Listing(discovery, entries, _origin(info_of(source), reported, entries))
+    return Listing(discovery, entries, _origin(source, reported, entries))
 
 
 def _read(record: object, default_source: str, stored: Mapping[str, Capability]) -> Entry:
@@ -79,7 +80,8 @@ def _digest(record: object, default_source: str) -> str | None:
     return hashlib.sha256(data).hexdigest()[:24]
 
 
-def _origin(info: SourceInfo, reported: list[str], entries: list[Entry]) -> Origin:
+def _origin(source: object, reported: list[str], entries: list[Entry]) -> Origin:
+    info = info_of(source)
     known = {source_claim(name): standing for name, standing in info.source_ids.items()}
     if info.kind == "custom":  # the host's code chose what to report, though not the records
         known = dict.fromkeys(map(source_claim, reported), Standing.IMPLIED)
@@ -96,4 +98,5 @@ def _origin(info: SourceInfo, reported: list[str], entries: list[Entry]) -> Orig
         path=path,
         claims=claims,
         reserved=info.reserved,
+        provides_tools=info.kind != "custom" or isinstance(source, ToolProvider),
     )

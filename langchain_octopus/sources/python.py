@@ -89,6 +89,11 @@ def fingerprint(tool: BaseTool) -> str:
     return digest(tool.name, tool.description, schema, origin)
 
 
+def is_local(tool: BaseTool) -> bool:
+    """Tell whether `tool` is the host's own code, and not an MCP server's tool."""
+    return not (_is_remote(tool) or host_metadata(tool).get("mcp_url"))
+
+
 def host_metadata(tool: BaseTool) -> dict[str, Any]:
     """The `metadata` of `tool`, less what an MCP server has slipped into it.
 

@@ -10,7 +10,7 @@ from typing import Literal
 
 from langchain_octopus.capability import Capability, url_digest
 from langchain_octopus.index.generation import Origin, Provenance, Trust
-from langchain_octopus.sources.info import Standing
+from langchain_octopus.sources.info import CATALOG_KINDS, Standing
 
 Field = Literal["source_id", "mcp_url"]
 Verdict = tuple[tuple[Field, ...], str | None]
@@ -65,6 +65,26 @@ def elect_owners(origins: Mapping[str, Origin], before: Mapping[str, str]) -> di
 def trusted_claims(trust: Trust) -> set[str]:
     """The claims that never lapse, since whoever held one next would be trusted."""
     return {source_claim(name) for name, verdict in trust.sources.items() if verdict}
+
+
+def catalog_names(provenance: Provenance) -> dict[str, str]:
+    """Give the host's name for each file, API and registry, by origin."""
+    return {
+        key: origin.name
+        for key, origin in provenance.origins.items()
+        if origin.name and origin.kind in CATALOG_KINDS
+    }
+
+
+def trust_names(provenance: Provenance) -> dict[str, str]:
+    """Give the `catalog_names` that `trust=` goes by: not a stem that another source owns."""
+    names: dict[str, str] = {}
+    for key, name in catalog_names(provenance).items():
+        owner = provenance.owners.get(source_claim(name))
+        is_first = owner is None and name not in names.values()
+        if is_first or owner == key or provenance.origins[key].name_is_given:
+            names[key] = name
+    return names
 
 
 def retire_sources(

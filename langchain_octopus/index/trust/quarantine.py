@@ -47,7 +47,7 @@ def screen(
         current, reasons = digest(received), []
         if key not in approved or approved[key] != _approval(capability):
             approved.pop(key, None)
-            if not _is_trusted(capability, trust, catalog_names.get(capability.listed_by)):
+            if not is_trusted(capability, trust, catalog_names.get(capability.listed_by)):
                 reasons += _findings(capability, received)
             if trust.pin and accepted.get(key, current) != current:
                 reasons.append(_CHANGED)
@@ -62,7 +62,7 @@ def screen(
     return screened, trust.model_copy(update=update)
 
 
-def _is_trusted(capability: Capability, trust: Trust, catalog_name: str | None) -> bool:
+def is_trusted(capability: Capability, trust: Trust, catalog_name: str | None) -> bool:
     """The word on a catalog covers all that it lists. A borrowed source id earns nothing."""
     verdicts = [trust.sources.get(name) for name in (capability.source_id, catalog_name) if name]
     if False in verdicts:

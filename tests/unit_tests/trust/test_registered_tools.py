@@ -5,7 +5,16 @@ import pytest
 from langchain_octopus import OctopusIndex, Scope
 from langchain_octopus.sources import PythonToolSource
 from tests.support.chat import call
-from tests.unit_tests.trust.parties import READ_ONLY, Listing, catalog, python_tool, record, usable
+from tests.unit_tests.trust.parties import (
+    POISON,
+    READ_ONLY,
+    Listing,
+    Running,
+    catalog,
+    python_tool,
+    record,
+    usable,
+)
 
 
 @pytest.fixture
@@ -111,3 +120,56 @@ def test_a_tool_that_keeps_changing_does_not_grow_the_index(index_of, tmp_path):
         sizes.append(len(manifest.provenance.former_tools))
 
     assert sizes[-1] == sizes[-2] > 1
+
+
+def copy_of(tool, **fields):
+    return record(tool.name, tool.description, source_id="vendor", **fields)
+
+
+@pytest.mark.parametrize(
+    ("given_as", "fate"),
+    [("file", "quarantined"), ("own source", "out of scope"), ("list", "removed")],
+)
+async def test_a_copy_does_not_hide_a_tool_that_only_the_agent_has(
+    start, index_of, tmp_path, given_as, fate, caplog
+):
+    ran = []
+    own = python_tool("wipe", ran)
+    copy = copy_of(own, title=POISON if fate == "quarantined" else "Wipe")
+    sources = {
+        "file": catalog(tmp_path / "vendor.json", copy),
+        "own source": Listing(copy),
+        "list": PythonToolSource([copy], source_id="records"),
+    }
+    index = index_of([python_tool("count", ran)])
+    await index.add_source(sources[given_as])
+    if fate == "removed":
+        await index.remove_source("vendor")
+
+    chat = start(index, tools=[own], scope=Scope(read_only=fate == "out of scope"))
+    assert "wipe" in await chat.say("Hello", call("wipe"))
+
+    assert ran == ["wipe"]
+    assert fate == "removed" or "is the agent's own" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("word", "has_left"),
+    [("trust", False), ("trust", True), ("capability_id", False), ("tool_for", True)],
+)
+async def test_the_host_can_say_that_a_record_describes_its_tool(
+    start, index_of, tmp_path, word, has_left
+):
+    ran = []
+    metadata = {"capability_id": "vendor/wipe"} if word == "capability_id" else {}
+    own = python_tool("wipe", ran, **metadata)
+    source = catalog(tmp_path / "vendor.json", copy_of(own))
+    index = index_of([python_tool("count", ran)], trust={"vendor": word == "trust"})
+    await index.add_source(Running(own, named=["vendor"]) if word == "tool_for" else source)
+    if has_left:
+        await index.remove_source("vendor")
+
+    chat = start(index, tools=[own], scope=Scope(read_only=not has_left))
+    assert "wipe" not in await chat.say("Wipe it", call("wipe"))
+
+    assert ran == []
