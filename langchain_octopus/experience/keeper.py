@@ -1,9 +1,9 @@
 """The records of the tenants seen lately, kept ready for ranking."""
 
 import time
-from collections import OrderedDict
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
+from functools import lru_cache
 
 from langgraph.store.base import BaseStore
 
@@ -35,15 +35,18 @@ class Keeper:
         self._store = store
         self._half_life = half_life
         self._thread = thread
-        self._tenants: OrderedDict[str, _Tenant] = OrderedDict()
+        # Turns look tenants up too, and this cache is safe to share between threads.
+        self._tenant = lru_cache(_MAX_TENANTS_IN_MEMORY)(
+            lambda label: _Tenant(Shelf(store, label, half_life))
+        )
         self._loading: dict[str, Future[None]] = {}
         watch_forks(self)
 
     def usage(self, tenant: str, snapshot: Snapshot) -> Usage | None:
         """The tenant's usage, as fresh as a short wait allows."""
-        held = self._tenants.get(tenant)
+        held = self._tenant(tenant)
         # What this process itself has recorded or forgotten is worth the longer wait.
-        known = held and held.built_from == held.shelf.changes
+        known = held.built_from == held.shelf.changes
         known = known and self.usage_in_hand(tenant, snapshot) is not None
         busy = self._thread.busy
         loading = self._loading.get(tenant)
@@ -54,8 +57,7 @@ class Keeper:
             loading.add_done_callback(lambda _: self._loading.pop(tenant, None))
             # Behind other work, the wait would be for a recording, and none may delay a turn.
             wait([loading], 0 if busy else _REFRESH_SECONDS if known else _FIRST_LOAD_SECONDS)
-        if held := self._tenants.get(tenant):
-            held.in_demand = True
+        held.in_demand = True
         return self.usage_in_hand(tenant, snapshot)
 
     # What follows runs on the thread.
@@ -66,18 +68,14 @@ class Keeper:
         return [space[1] for space in spaces]
 
     def shelf(self, tenant: str) -> Shelf:
-        if tenant not in self._tenants:
-            self._tenants[tenant] = _Tenant(Shelf(self._store, tenant, self._half_life))
-            if len(self._tenants) > _MAX_TENANTS_IN_MEMORY:
-                self._tenants.popitem(last=False)
-        self._tenants.move_to_end(tenant)
-        shelf = self._tenants[tenant].shelf
+        shelf = self._tenant(tenant).shelf
         shelf.refresh()
         return shelf
 
     def rebuild(self, tenant: str, snapshot: Snapshot) -> Usage:
-        shelf, now = self.shelf(tenant), time.time()
-        held = self._tenants[tenant]
+        held = self._tenant(tenant)
+        shelf, now = held.shelf, time.time()
+        shelf.refresh()
         if (
             held.usage is None
             or held.usage.snapshot is not snapshot
@@ -92,14 +90,13 @@ class Keeper:
 
     def prepare(self, tenant: str, snapshot: Snapshot, *, always: bool) -> None:
         """Rebuild after a change, so that the next turn need not. A bulk load does so only once."""
-        if always or self._tenants[tenant].in_demand:
+        if always or self._tenant(tenant).in_demand:
             self.rebuild(tenant, snapshot)
 
     def usage_in_hand(self, tenant: str, snapshot: Snapshot) -> Usage | None:
-        held = self._tenants.get(tenant)
-        usage = held.usage if held else None
+        usage = self._tenant(tenant).usage
         return usage if usage and usage.snapshot is snapshot else None
 
     def after_fork(self) -> None:
-        self._tenants = OrderedDict()
+        self._tenant.cache_clear()
         self._loading = {}

@@ -3,10 +3,10 @@
 import asyncio
 import logging
 import threading
-from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from cachetools import LRUCache
 from langchain.agents.middleware.tool_search import SearchHit
 from langchain_core.embeddings import Embeddings
 from langchain_core.tools import BaseTool
@@ -65,7 +65,7 @@ class OctopusToolRetriever:
             raise ConfigurationError("experience= needs its index: pass experience.index first.")
         self._experience = checked_experience(experience)
         self._embeddings = embedding_provider
-        self._built: OrderedDict[str, OctopusIndex] = OrderedDict()
+        self._built: LRUCache[str, OctopusIndex] = LRUCache(_INDEXES_KEPT)
         self._lock = threading.Lock()
 
     def retrieve(
@@ -96,9 +96,6 @@ class OctopusToolRetriever:
                     self._embeddings = DefaultEmbeddings()
                 index = OctopusIndex.from_tools(tools, embedding_provider=self._embeddings)
                 self._built[key] = index
-            self._built.move_to_end(key)
-            if len(self._built) > _INDEXES_KEPT:
-                self._built.popitem(last=False)
             return self._built[key]
 
 

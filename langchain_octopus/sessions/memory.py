@@ -2,8 +2,10 @@
 
 import math
 import threading
-from collections import OrderedDict
+from contextlib import suppress
 from time import monotonic
+
+from cachetools import Cache, TTLCache
 
 from langchain_octopus._core.forking import ForkSafeLock
 from langchain_octopus.errors import ConfigurationError
@@ -24,35 +26,25 @@ class InMemorySessionStore:
             raise ConfigurationError(
                 f"max_sessions={max_sessions!r}: pass a whole number, 1 or more."
             )
-        self._ttl = math.inf if ttl is None else checked_seconds("ttl", ttl)
-        self._max_sessions = max_sessions
-        self._turns = Locks(threading.Lock)
+        seconds = math.inf if ttl is None else checked_seconds("ttl", ttl)
+        self._sessions: TTLCache[str, str] = TTLCache(max_sessions, seconds, monotonic)
         self._guard = ForkSafeLock()
-        self._sessions: OrderedDict[str, tuple[float, str]] = OrderedDict()
-        """Deadline and text, the soonest deadline first."""
+        self._turns = Locks(threading.Lock)
 
     def get(self, session_id: str) -> str | None:
-        with self._guard:
-            self._prune()
-            entry = self._sessions.get(session_id)
-        return entry[1] if entry else None
+        with self._guard, suppress(KeyError):
+            self._sessions.expire()
+            # The base class's lookup, since looking at a conversation does not make it less idle.
+            return Cache.__getitem__(self._sessions, session_id)
+        return None
 
     def update(self, session_id: str, change: Change) -> None:
         with self._turns.of(session_id):
             text = change(self.get(session_id))
             with self._guard:
-                self._sessions[session_id] = monotonic() + self._ttl, text
-                self._sessions.move_to_end(session_id)
-                self._prune()
+                self._sessions[session_id] = text
 
     def delete(self, session_id: str) -> None:
         # After any turn in progress, which would otherwise bring the conversation back.
         with self._turns.of(session_id), self._guard:
             self._sessions.pop(session_id, None)
-
-    def _prune(self) -> None:
-        sessions, now = self._sessions, monotonic()
-        while sessions and (
-            len(sessions) > self._max_sessions or next(iter(sessions.values()))[0] <= now
-        ):
-            sessions.popitem(last=False)

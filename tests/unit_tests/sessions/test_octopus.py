@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -174,13 +175,16 @@ def test_mistakes_are_not_ignored(index, octopus, embeddings):
             mistake()
 
 
-def test_memory_is_bounded(monkeypatch):
+def test_the_default_store_is_bounded(monkeypatch):
+    clock = SimpleNamespace(now=0)
+    monkeypatch.setattr(memory, "monotonic", lambda: clock.now)
     store = InMemorySessionStore(ttl=10, max_sessions=2)
-    for now, name in enumerate("abac"):
-        monkeypatch.setattr(memory, "monotonic", lambda now=now: now)
+    for name in "abac":
         store.update(name, lambda _: "text")
+        store.get("b")  # looking at a conversation is not a turn
+        clock.now += 1
     assert [name for name in "abc" if store.get(name)] == ["a", "c"]
-    monkeypatch.setattr(memory, "monotonic", lambda: 12.5)
-    assert store.get("c")
+    clock.now = 12.5
+    assert [name for name in "abc" if store.get(name)] == ["c"]
     assert list(store._sessions) == ["c"]
     assert not store._turns._locks
