@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from langchain_octopus._core.files import read_json_lines
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.index.options import StrPath
 from langchain_octopus.schema.records import flatten
-from langchain_octopus.sources._files import read_json_lines
 
 
 class Turn(BaseModel):
@@ -38,21 +38,16 @@ class Case(BaseModel):
 def read_tools(path: StrPath) -> list[dict[str, Any]]:
     """The capability records in a `tools.jsonl`, for `OctopusIndex.from_tools`."""
     records = []
-    for line, record in read_json_lines(Path(path)):
+    for place, record in read_json_lines(Path(path), "tool"):
         if not flatten(record).get("name"):
-            raise ConfigurationError(f'{path}, line {line}: the tool has no "name".')
+            raise ConfigurationError(f'{place}: the tool has no "name".')
         records.append(record)
-    if not records:
-        raise ConfigurationError(f"{path} is empty. Put one tool on each line.")
     return records
 
 
 def read_cases(path: StrPath) -> list[Case]:
     """The conversations in a `cases.jsonl`."""
-    cases = [as_case(row, f"{path}, line {line}") for line, row in read_json_lines(Path(path))]
-    if not cases:
-        raise ConfigurationError(f"{path} is empty. Put one conversation on each line.")
-    return cases
+    return [as_case(row, place) for place, row in read_json_lines(Path(path), "conversation")]
 
 
 def as_case(value: object, where: str) -> Case:

@@ -16,11 +16,11 @@ from pydantic import (
     model_validator,
 )
 
+from langchain_octopus._core.files import read_json_lines
 from langchain_octopus.capability import FIND_TOOLS
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.evaluation.cases import describe_problem
 from langchain_octopus.index.options import StrPath
-from langchain_octopus.sources._files import read_json_lines
 
 _EXAMPLE = (
     '{"id": "1", "messages": [{"role": "user", "content": "Book a taxi"}, '
@@ -159,11 +159,7 @@ def read_runs(path: StrPath) -> list[Run]:
 
 def read_located_runs(path: StrPath) -> Iterator[tuple[str, Run]]:
     """Each run of a file, after its place there for an error to name."""
-    rows = list(read_json_lines(Path(path)))
-    if not rows:
-        raise ConfigurationError(f"{path} is empty. Put one run on each line.")
-    for line, row in rows:
-        where = f"{path}, line {line}"
+    for where, row in read_json_lines(Path(path), "run"):
         yield where, as_run(row, where)
 
 

@@ -2,23 +2,20 @@
 
 import asyncio
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from langchain_octopus._core import files
 from langchain_octopus.capability import CapabilityDiscoveryResult, digest
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.sources._fields import find_list, first_at
-from langchain_octopus.sources._files import MAX_JSON_LINES_BYTES, parse_json, read_text
 from langchain_octopus.sources._records import listing
 from langchain_octopus.sources.info import catalog_info
 from langchain_octopus.sources.mcp import LocalMcpCatalogSource
 from langchain_octopus.sources.mcp.config import is_config
 
 _LINE_SUFFIXES = (".jsonl", ".ndjson")
-_COMMENT_LINE = re.compile(r"\s*(//.*|#.*|/\*((?!\*/).)*\*/\s*)?")
-_TWO_OBJECT_LINES = re.compile(r"\{.*\}\s*\{")
 _NAMES = ("name", "tool_name", "function.name")
 
 
@@ -74,17 +71,18 @@ def _records(document: Any) -> list[Any] | None:
 
 def _documents(path: Path) -> list[tuple[str, Any]]:
     """The file's value, or each line's, with the place that an error should name."""
-    text = read_text(path, max_bytes=MAX_JSON_LINES_BYTES)
-    # Not `splitlines`, which also breaks at characters that a JSON string may hold.
-    numbered = enumerate(re.split(r"\r\n?|\n", text), 1)
-    lines = [(n, line.strip()) for n, line in numbered if not _COMMENT_LINE.fullmatch(line)]
+    text = files.read_text(path, max_bytes=files.MAX_JSON_LINES_BYTES)
+    lines = files.split_json_lines(text)
     if not lines:
         raise ConfigurationError(f"{path} is empty. To list no tools, write [].")
-    if (path.suffix.lower() in _LINE_SUFFIXES and lines[0][1][0] != "[") or (
-        len(lines) > 1 and lines[1][1][0] == "{" and _TWO_OBJECT_LINES.fullmatch(lines[0][1] + "{")
-    ):
-        return [
-            (f"{path}, line {n}", parse_json(line.removesuffix(",") or line, path, first_line=n))
-            for n, line in lines
-        ]
-    return [(str(path), parse_json(text, path))]
+    if _is_json_lines(path, [line for _, line in lines[:2]]):
+        return [files.parse_json_line(line, path, number) for number, line in lines]
+    return [(str(path), files.parse_json(text, path))]
+
+
+def _is_json_lines(path: Path, first_lines: list[str]) -> bool:
+    """Go by the content too, since people save JSON Lines as .json, and a list as .jsonl."""
+    first, *rest = first_lines
+    if path.suffix.lower() in _LINE_SUFFIXES:
+        return not first.startswith("[")
+    return first.startswith("{") and first.endswith("}") and any(x.startswith("{") for x in rest)

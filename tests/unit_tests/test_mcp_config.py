@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from langchain_octopus._core import files
 from langchain_octopus.capability import digest
 from langchain_octopus.errors import ConfigurationError
-from langchain_octopus.sources import _files
 from langchain_octopus.sources.mcp import LocalMcpCatalogSource
 from langchain_octopus.sources.mcp.config import read_config
 
@@ -172,7 +172,7 @@ def test_a_file_as_an_editor_saves_it(path):
 def test_escapes_mean_the_same_beside_a_comment(path):
     values = ["C:\\Users", "🐙", 'a "//" b']
     path.write_text(f'// in "C:\\Users"\n{json.dumps(values)}')
-    assert _files.read_json(path) == values
+    assert files.read_json(path) == values
 
 
 @pytest.mark.parametrize(
@@ -186,8 +186,8 @@ def test_escapes_mean_the_same_beside_a_comment(path):
         (b'["hush"]', "lists no MCP servers"),
         (b"[" * 100_000, "nested too deeply"),
         (b"//\n" + b"[" * 5_000, "nested too deeply"),
-        (b"//" + b" " * _files.MAX_RELAXED_CHARACTERS + b"\n{}", "Comments and trailing commas"),
-        (b" " * (_files.MAX_BYTES + 1), "over the limit"),
+        (b"//" + b" " * files.MAX_RELAXED_CHARACTERS + b"\n{}", "Comments and trailing commas"),
+        (b" " * (files.MAX_BYTES + 1), "over the limit"),
         (None, "No such file"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from langchain_octopus._core.files import read_json
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.index.generation import HostHint
-from langchain_octopus.sources._files import read_json
 
 HintsOption = Mapping[str, Mapping[str, Any]] | str | os.PathLike[str]
 

@@ -29,6 +29,7 @@ def write(path, text):
         ("json", f'\ufeff// mine\r\n{{"tools": [{A},\r\n\r\n{B}, /* new */ {C},],}}'),
         ("json", f'{{"jsonrpc": "2.0", "id": 1, "result": {{"tools": [{A}, {B}, {C}]}}}}'),
         ("json", f"{A}\n{B}\n{C}\n"),
+        ("json", f'{{"tools": [{A},\n{B},\n{C}]}}'),
         ("jsonl", f"[\n{A},\n{B},\n{C}\n]"),
         ("jsonl", f"\ufeff// mine\r\n{A},\r\n\r\n/* new */\r\n{B} // note\r\n{C}"),
     ],

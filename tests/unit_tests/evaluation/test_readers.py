@@ -18,7 +18,15 @@ def file(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "layout", ["{}\n{}\n", "{}\n{}", "\ufeff{}\r\n{}\r\n", "{}\r{}\r", "\n{}  \n \t\n\n{}\n\n"]
+    "layout",
+    [
+        "{}\n{}\n",
+        "{}\n{}",
+        "\ufeff{}\r\n{}\r\n",
+        "{}\r{}\r",
+        "\n{}  \n \t\n\n{}\n\n",
+        "# mine\n{},\n// new\n{} // note\n",
+    ],
 )
 def test_files_read_alike_however_they_were_saved(file, layout):
     file.write_bytes(layout.format(FIRST, SECOND).encode())

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from langchain_octopus._core.files import read_json
 from langchain_octopus._core.redaction import public_url
 from langchain_octopus.errors import ConfigurationError
-from langchain_octopus.sources._files import read_json
 from langchain_octopus.sources._records import source_id_of
 from langchain_octopus.sources.mcp.config.entry import URL_KEYS, first_of, parse_entry
 from langchain_octopus.sources.mcp.config.variables import Variables
