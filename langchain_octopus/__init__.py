@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from langchain_octopus.selection.request.parsers import SpacyAnalyzer, VerbObjectAnalyzer
     from langchain_octopus.selection.reranker import CrossEncoderReranker
     from langchain_octopus.selection.scope import Scope
+    from langchain_octopus.selection.startup import awarm_up, warm_up
     from langchain_octopus.sessions import (
         InMemorySessionStore,
         Octopus,
@@ -54,6 +55,7 @@ else:
             ".selection.request.parsers": ["SpacyAnalyzer", "VerbObjectAnalyzer"],
             ".selection.reranker": ["CrossEncoderReranker"],
             ".selection.scope": ["Scope"],
+            ".selection.startup": ["awarm_up", "warm_up"],
             ".sessions": [
                 "InMemorySessionStore",
                 "Octopus",
@@ -90,5 +92,7 @@ __all__ = [
     "SessionStore",
     "SpacyAnalyzer",
     "VerbObjectAnalyzer",
+    "awarm_up",
     "merge_state",
+    "warm_up",
 ]

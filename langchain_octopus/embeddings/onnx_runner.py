@@ -39,6 +39,7 @@ class OnnxRunner:
         never_free(self._sessions)
         self._sessions = {}
         self._running = 0
+        self._shared_until = 0.0
 
     def _choose_session(self) -> Any:
         now = time.monotonic()

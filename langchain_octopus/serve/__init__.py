@@ -9,6 +9,7 @@ from langchain_octopus.experience import Experience
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.selection.policy import SelectionPolicy
 from langchain_octopus.selection.scope import Scope
+from langchain_octopus.selection.startup import warm_up
 from langchain_octopus.serve.address import checked_token, listen, run
 from langchain_octopus.sessions import Octopus
 
@@ -75,11 +76,11 @@ def serve_mcp(
         from langchain_octopus.serve.mcp_server import http_app, run_stdio
     gateway = Gateway(index, scope, policy, experience)
     if stdio:
-        index.snapshot()  # a missing index fails here, not in a client's first call
+        warm_up(index, policy=policy)  # a missing index fails here, not in a client's first call
         run_stdio(gateway)
         return
     with listen(host, port, token) as listener:
-        index.snapshot()
+        warm_up(index, policy=policy)
         run(http_app(gateway, checked_token(token)), listener)
 
 

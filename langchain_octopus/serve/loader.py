@@ -5,6 +5,7 @@ import threading
 
 from langchain_octopus._core.forking import watch_forks
 from langchain_octopus.errors import OctopusError
+from langchain_octopus.selection.startup import warm_up
 from langchain_octopus.sessions import Octopus
 
 logger = logging.getLogger(__name__)
@@ -45,8 +46,7 @@ class Loader:
         logged = None
         while self.problem:
             try:
-                # A whole turn, so that the first request does not wait for the models either.
-                Octopus(self._octopus.index, policy=self._octopus.policy).retrieve("List the files")
+                warm_up(self._octopus.index, policy=self._octopus.policy)
                 self.problem = None
             except Exception as error:
                 self.problem = f"The index is not loaded ({type(error).__name__}). See the log."
