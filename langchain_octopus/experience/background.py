@@ -21,13 +21,12 @@ _CLOSED = "This Experience is closed, so it cannot be used. Close it last, or ma
 
 
 class BackgroundThread:
-    """Does work in order. `before_fork` is called between two jobs, when the process forks."""
+    """Runs jobs in order. When the process forks, `before_fork` is called between two jobs."""
 
     def __init__(self, before_fork: Callable[[], None]) -> None:
         self._before_fork = before_fork
         self._closed = False
         self._last_problem = ""
-        self._paused_by: int | None = None
         self._start()
         watch_forks(self)
         _instances.add(self)
@@ -37,14 +36,14 @@ class BackgroundThread:
         self._waiting: list[Future[None]] = []
         self._lock = threading.Lock()
         self._working = threading.Lock()
-        self._paused_by = None
+        self._paused_by: int | None = None
 
     @property
     def busy(self) -> bool:
         return any(not future.done() for future in list(self._waiting))
 
     def run(self, work: Callable[[], T]) -> T:
-        """Do `work` after whatever is waiting, and give its result."""
+        """Do `work` after whatever is waiting, and return its result."""
         try:
             return self._submit(work).result()
         except OctopusError:
@@ -52,12 +51,12 @@ class BackgroundThread:
         except Exception as error:
             raise StorageError(_problem(error)) from error
 
-    def attempt(self, work: Callable[[], object]) -> None:
-        """As `run`, but a failure of `work` is only logged."""
+    def run_logging_errors(self, work: Callable[[], object]) -> None:
+        """Like `run`, but a failure of `work` is only logged."""
         self._submit(lambda: self._logging_failure(work)).result()
 
-    def later(self, work: Callable[[], object]) -> Future[None] | None:
-        """As `attempt`, without waiting. If it is closed or far behind, the work is dropped."""
+    def run_later(self, work: Callable[[], object]) -> Future[None] | None:
+        """Queue `work`, and log any failure. If closed or far behind, drop it and return `None`."""
         with self._lock:
             self._waiting = [future for future in self._waiting if not future.done()]
             if len(self._waiting) >= _MAX_WAITING:

@@ -5,6 +5,8 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 from datetime import timedelta
+from functools import partial
+from itertools import chain
 from types import EllipsisType
 from typing import Self
 
@@ -14,11 +16,12 @@ from pydantic import BaseModel
 
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.experience.background import BackgroundThread
-from langchain_octopus.experience.keeper import Keeper
-from langchain_octopus.experience.record import TOLD, Record
-from langchain_octopus.experience.shelf import Shelf, label
-from langchain_octopus.experience.stores import SqliteFile
-from langchain_octopus.experience.teaching import Use, model_sketch, records_of, same_model
+from langchain_octopus.experience.fingerprint import model_fingerprint, same_model
+from langchain_octopus.experience.record import REPORTED, Record
+from langchain_octopus.experience.record_store import RecordStore, hash_tenant
+from langchain_octopus.experience.sqlite_file import SqliteFile
+from langchain_octopus.experience.tenant_cache import TenantCache
+from langchain_octopus.experience.tool_use import ToolUse, build_records
 from langchain_octopus.experience.usage import Usage
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.snapshot import Snapshot
@@ -29,10 +32,11 @@ Tenants = str | EllipsisType | None
 """One tenant; `None` for requests that name none; or `...` for all."""
 
 _FADED = 0.05
+"""A record whose weight has fallen below this may be erased."""
 
 
 class ExperienceStats(BaseModel, frozen=True):
-    """What is stored. A record is one kind of request with one tool."""
+    """The counts that `Experience.stats` returns. A record is one kind of request with one tool."""
 
     records: int
     failures: int
@@ -44,7 +48,7 @@ class ExperienceStats(BaseModel, frozen=True):
 
 
 class Experience:
-    """Remembers which tools served which requests, and ranks them higher for similar ones.
+    """Records which tools served which requests, and ranks them higher for similar ones.
 
     Args:
         index: The catalog.
@@ -52,6 +56,11 @@ class Experience:
         half_life: How long it takes a record that is not reinforced to lose half its weight.
         max_records: The most records for each tenant. The weakest go first.
         keep_text: Store each request's text, so that records can outlive a change of model.
+
+    Raises:
+        ConfigurationError: If an argument has the wrong type or is not positive.
+        IndexNotFoundError: If the index has not been built.
+        StorageError: If the default SQLite file cannot be opened.
 
     Example:
         ```python
@@ -74,15 +83,17 @@ class Experience:
             raise ConfigurationError("Pass a positive half_life=timedelta(...) and max_records=.")
         index.snapshot(refresh=False)  # a mistyped path fails here, before any file is made
         self.index = index
-        if store is None:
-            store = InMemoryStore() if index.folder is None else SqliteFile(index.folder)
-        # SQLite forbids carrying a connection across a fork.
-        self._disconnect = store.disconnect if isinstance(store, SqliteFile) else lambda: None
+        if store is None and index.folder is not None:
+            store = SqliteFile(index.folder)
+        elif store is None:
+            store = InMemoryStore()
+        self._store = store
         self._half_life = half_life.total_seconds()
         self._max_records = max_records
         self._keep_text = keep_text
-        self._thread = BackgroundThread(before_fork=self._disconnect)
-        self._keeper = Keeper(store, self._half_life, self._thread)
+        # SQLite forbids carrying a connection across a fork.
+        self._thread = BackgroundThread(before_fork=partial(_disconnect, store))
+        self._tenants = TenantCache(store, self._half_life, self._thread)
 
     def record(
         self,
@@ -92,12 +103,24 @@ class Experience:
         success: bool = True,
         tenant: str | None = None,
     ) -> None:
-        """Say that these tools served `request`, or did not. It outweighs what is inferred.
+        """Record that these tools served `request`, or did not. It outweighs what is inferred.
 
         It returns once the record is stored. If the store fails, that is logged, not raised.
 
+        Args:
+            request: The user's message.
+            capability_ids: Ids or bound names. One that the index lacks is skipped with a warning.
+            success: `False` lowers the tools for similar requests.
+            tenant: Whose records to add to.
+
         Raises:
+            ConfigurationError: If `capability_ids` is one string, or `tenant` is not a string.
             StorageError: After `close`.
+
+        Example:
+            ```python
+            experience.record("Get me to the airport", ["book_taxi"], tenant="acme")
+            ```
         """
         if not isinstance(request, str) or isinstance(capability_ids, str):
             raise ConfigurationError(
@@ -108,25 +131,59 @@ class Experience:
         if None in known:  # not an error: an update may have removed it since it ran
             logger.warning("Not recorded: the index has no tool %r.", ids[known.index(None)])
         ids = [capability.capability_id for capability in known if capability]
-        use, name = Use(request, ids, TOLD if success else -TOLD), _label(tenant)
-        self._thread.attempt(lambda: self._learn(use, name))
+        use = ToolUse(request, ids, REPORTED if success else -REPORTED)
+        tenant_hash = _checked_hash(tenant)
+        self._thread.run_logging_errors(lambda: self._learn(use, tenant_hash))
 
     def linked(self, capability_id: str, *, tenant: str | None = None) -> dict[str, float]:
-        """The tools that are used together with this one, each with a strength from 0 to 1."""
-        snapshot, name = self.index.snapshot(), _label(tenant)
+        """List the tools that are used together with this one.
+
+        Args:
+            capability_id: The tool's id.
+            tenant: Whose records to read.
+
+        Returns:
+            Up to six capability ids, each with a strength from 0 to 1, the strongest first.
+
+        Raises:
+            ConfigurationError: If the index has no such tool.
+            StorageError: If the store fails, or after `close`.
+
+        Example:
+            ```python
+            print(experience.linked("book_taxi", tenant="acme"))
+            ```
+        """
+        snapshot, tenant_hash = self.index.snapshot(), _checked_hash(tenant)
         self.index.get_tool(capability_id)  # raises if there is none
-        return self._thread.run(lambda: self._keeper.rebuild(name, snapshot).linked(capability_id))
+        usage = self._thread.run(lambda: self._tenants.rebuild(tenant_hash, snapshot))
+        return usage.linked(capability_id)
 
     def stats(self, *, tenant: Tenants = ...) -> ExperienceStats:
-        """Count the records of one tenant, or of all."""
+        """Count the stored records.
+
+        Args:
+            tenant: One tenant, or `None` for the requests that name none. By default, all.
+
+        Returns:
+            The counts, in all and for each tool.
+
+        Raises:
+            StorageError: If the store fails, or after `close`.
+
+        Example:
+            ```python
+            print(experience.stats(tenant="acme").records)
+            ```
+        """
         snapshot = self.index.snapshot()
-        shelves = self._thread.run(lambda: [list(shelf) for shelf in self._shelves(tenant)])
-        records = [record for shelf in shelves for record in shelf]
+        by_tenant = self._thread.run(lambda: [list(each) for each in self._records_of(tenant)])
+        records = list(chain.from_iterable(by_tenant))
         return ExperienceStats(
             records=len(records),
             failures=sum(record.weight < 0 for record in records),
             dormant=sum(_is_dormant(record, snapshot) for record in records),
-            tenants=sum(map(bool, shelves)),
+            tenants=sum(map(bool, by_tenant)),
             tools=dict(Counter(record.capability_id for record in records).most_common()),
         )
 
@@ -137,7 +194,25 @@ class Experience:
         capability_id: str | None = None,
         older_than: timedelta | None = None,
     ) -> int:
-        """Erase the records that meet every condition given, and say how many there were."""
+        """Erase the records that meet every condition given.
+
+        Args:
+            tenant: One tenant, or `None` for the requests that name none. By default, all.
+            capability_id: A tool's id or bound name. Other tools' links to it are erased too.
+            older_than: The time since a record was last reinforced.
+
+        Returns:
+            The number of records erased.
+
+        Raises:
+            ConfigurationError: If no condition is given.
+            StorageError: If the store fails, or after `close`.
+
+        Example:
+            ```python
+            experience.forget(tenant="acme", older_than=timedelta(days=90))
+            ```
+        """
         if tenant is ... and capability_id is None and older_than is None:
             raise ConfigurationError(
                 "Say what to forget: tenant=, capability_id= or older_than=. "
@@ -148,38 +223,58 @@ class Experience:
         snapshot = self.index.snapshot()
         if capability_id in snapshot.by_name and capability_id not in snapshot.by_id:
             capability_id = snapshot.by_name[capability_id].capability_id  # as in `record`
-        cutoff = float("inf") if not older_than else time.time() - older_than.total_seconds()
+        cutoff = float("inf")
+        if older_than:
+            cutoff = time.time() - older_than.total_seconds()
 
-        def erase(shelf: Shelf) -> int:
-            old = [record for record in shelf if record.at <= cutoff]
-            named = [record for record in old if capability_id in record.companions]
-            shelf.rewrite({r: {"companions": _without(r, capability_id)} for r in named})
-            return shelf.remove(r for r in old if capability_id in (None, r.capability_id))
+        def erase(records: RecordStore) -> int:
+            old = [record for record in records if record.at <= cutoff]
+            linked = [record for record in old if capability_id in record.companions]
+            records.rewrite({r: {"companions": _without(r, capability_id)} for r in linked})
+            return records.remove(r for r in old if capability_id in (None, r.capability_id))
 
-        return self._thread.run(lambda: sum(map(erase, self._shelves(tenant))))
+        return self._thread.run(lambda: sum(map(erase, self._records_of(tenant))))
 
     def prune(self) -> int:
-        """Merge duplicates and erase faded and dormant records. Says how many fewer there are."""
+        """Merge duplicate records, and erase those that have faded or no longer count.
+
+        A record of another embedding model is embedded again if it kept its text.
+
+        Returns:
+            How many fewer records there are.
+
+        Raises:
+            StorageError: If the store fails, or after `close`.
+
+        Example:
+            ```python
+            print(experience.prune(), "records fewer")
+            ```
+        """
         snapshot = self.index.snapshot()
 
-        def tidy(shelf: Shelf) -> int:
-            before = len(shelf)
-            shelf.rewrite(self._embedded_again(shelf, snapshot))
-            shelf.remove(record for record in shelf if _is_dormant(record, snapshot))
-            shelf.consolidate()
-            self._trim(shelf, self._max_records)
-            return before - len(shelf)
+        def tidy(records: RecordStore) -> int:
+            before = len(records)
+            records.rewrite(_embed_again(records, snapshot))
+            records.remove(record for record in records if _is_dormant(record, snapshot))
+            records.consolidate()
+            self._trim(records, self._max_records)
+            return before - len(records)
 
-        return self._thread.run(lambda: sum(map(tidy, self._shelves(...))))
+        return self._thread.run(lambda: sum(map(tidy, self._records_of(...))))
 
     def flush(self) -> None:
-        """Wait until what turns have recorded in the background is stored."""
+        """Wait until what turns have recorded in the background is stored.
+
+        Raises:
+            StorageError: After `close`.
+        """
         self._thread.run(lambda: None)
 
     def close(self) -> None:
         """Flush, and release the default store. Exiting the process does the same."""
         self._thread.close()
-        self._disconnect()
+        _disconnect(self._store)
 
     def __enter__(self) -> Self:
         return self
@@ -187,49 +282,47 @@ class Experience:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def observe(self, use: Use, tenant: str | None) -> None:
-        """For selectors: record in the background what a turn has shown."""
-        self._thread.later(lambda: self._learn(use, label(tenant)))
+    def observe(self, use: ToolUse, tenant: str | None) -> None:
+        """Record a tool call in the background. The node and the middleware call this."""
+        self._thread.run_later(lambda: self._learn(use, hash_tenant(tenant)))
 
     def usage(
         self, snapshot: Snapshot, tenant: str | None, *, refresh: bool = True
     ) -> Usage | None:
-        """For selectors: what ranking needs of a tenant's records."""
+        """Return what ranking needs of a tenant's records. The selection engine calls this."""
         if refresh:
-            return self._keeper.usage(label(tenant), snapshot)
-        return self._keeper.usage_in_hand(label(tenant), snapshot)
+            return self._tenants.fresh_usage(hash_tenant(tenant), snapshot)
+        return self._tenants.cached_usage(hash_tenant(tenant), snapshot)
 
-    def _learn(self, use: Use, tenant: str) -> None:
+    def _learn(self, use: ToolUse, tenant_hash: str) -> None:
         snapshot = self.index.snapshot(refresh=False)
-        if records := records_of(use, snapshot, self._keep_text):
-            shelf = self._keeper.shelf(tenant)
-            shelf.add(records)
-            if len(shelf) > self._max_records:
-                # With room to spare, since every removal makes the other workers read everything.
-                self._trim(shelf, self._max_records - self._max_records // 20)
-            self._keeper.prepare(tenant, snapshot, always=abs(use.weight) != TOLD)
+        new = build_records(use, snapshot, self._keep_text)
+        if not new:
+            return
+        records = self._tenants.records(tenant_hash)
+        records.add(new)
+        if len(records) > self._max_records:
+            # With room to spare, since every removal makes the other workers read everything.
+            self._trim(records, self._max_records - self._max_records // 20)
+        # So that the next turn need not. A host that reports records in bulk rebuilds only once.
+        if abs(use.weight) != REPORTED or self._tenants.is_in_demand(tenant_hash):
+            self._tenants.rebuild(tenant_hash, snapshot)
 
-    def _trim(self, shelf: Shelf, size: int) -> None:
+    def _trim(self, records: RecordStore, size: int) -> None:
         now = time.time()
-        strength = {record: abs(record.weight_at(now, self._half_life)) for record in shelf}
+        strength = {record: abs(record.weight_at(now, self._half_life)) for record in records}
         ranked = sorted(strength, key=strength.__getitem__, reverse=True)
-        shelf.remove(r for at, r in enumerate(ranked) if at >= size or strength[r] < _FADED)
+        faded = [record for record in ranked[:size] if strength[record] < _FADED]
+        records.remove(faded + ranked[size:])
 
-    def _embedded_again(self, shelf: Shelf, snapshot: Snapshot) -> dict[Record, dict[str, object]]:
-        """The new model's vector for each dormant record that kept its text."""
-        return {
-            old: {"vector": new.vector, "model": new.model}
-            for old in shelf
-            if old.text and _is_dormant(old, snapshot)
-            for new in records_of(Use(old.text, [old.capability_id], 1), snapshot, False)
-        }
-
-    def _shelves(self, tenant: Tenants) -> Iterable[Shelf]:
-        return map(self._keeper.shelf, self._keeper.labels() if tenant is ... else [_label(tenant)])
+    def _records_of(self, tenant: Tenants) -> Iterable[RecordStore]:
+        if tenant is ...:
+            return map(self._tenants.records, self._tenants.stored_tenants())
+        return [self._tenants.records(_checked_hash(tenant))]
 
 
 def checked_experience(experience: object) -> Experience | None:
-    """The `experience=` option of a selector."""
+    """Return a selector's `experience=` option, or raise if it has the wrong type."""
     if experience is None:
         return None
     if not isinstance(experience, Experience):
@@ -237,15 +330,31 @@ def checked_experience(experience: object) -> Experience | None:
     return experience
 
 
-def _label(tenant: str | None) -> str:
+def _checked_hash(tenant: str | None) -> str:
     if not isinstance(tenant, str | None):
         raise ConfigurationError("tenant takes a string, such as str(customer_id).")
-    return label(tenant)
+    return hash_tenant(tenant)
+
+
+def _disconnect(store: BaseStore) -> None:
+    if isinstance(store, SqliteFile):
+        store.disconnect()
+
+
+def _embed_again(records: RecordStore, snapshot: Snapshot) -> dict[Record, dict[str, object]]:
+    """Make the current model's vector for each dormant record that kept its text."""
+    changes: dict[Record, dict[str, object]] = {}
+    for old in records:
+        if old.text and _is_dormant(old, snapshot):
+            use = ToolUse(old.text, [old.capability_id], old.weight)
+            for new in build_records(use, snapshot, keep_text=False):
+                changes[old] = {"vector": new.vector, "model": new.model}
+    return changes
 
 
 def _is_dormant(record: Record, snapshot: Snapshot) -> bool:
     is_known = record.capability_id in snapshot.identities
-    return not (is_known and same_model(record.model, model_sketch(snapshot)))
+    return not (is_known and same_model(record.model, model_fingerprint(snapshot)))
 
 
 def _without(record: Record, capability_id: str | None) -> dict[str, float]:

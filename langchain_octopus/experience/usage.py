@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from langchain_octopus.embeddings.base import Vectors, unit
-from langchain_octopus.experience.record import TOLD, Record
+from langchain_octopus.experience.record import REPORTED, Record
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.search.dense import DenseIndex
 
@@ -20,21 +20,21 @@ _SHORTLIST = 256
 _ROUGH_DIMENSIONS = 96
 
 
-class _Lessons:
-    """Records of one sign, grouped by tool."""
+class _RecordMatrix:
+    """The successes, or the failures, as arrays in which each tool's records are adjacent."""
 
     def __init__(self, weighted: list[tuple[int, float, Vectors]], dimensions: int) -> None:
-        weighted.sort(key=lambda lesson: lesson[0])
+        weighted.sort(key=lambda entry: entry[0])
         self.row_of_each = np.array([row for row, _, _ in weighted], dtype=np.intp)
+        """For each record, its tool's row in the index."""
         self.rows, self.starts = np.unique(self.row_of_each, return_index=True)
         self.weights = np.array([weight for _, weight, _ in weighted], dtype=np.float32)
-        self.vectors = np.array([v for _, _, v in weighted], dtype=np.float32).reshape(
-            -1, dimensions
-        )
+        vectors = np.array([vector for _, _, vector in weighted], dtype=np.float32)
+        self.vectors = vectors.reshape(-1, dimensions)
         self._rough = unit(self.vectors[:, :_ROUGH_DIMENSIONS])
 
     def similarities(self, queries: Vectors, dense: DenseIndex) -> Vectors:
-        """A column for each record. Of many, those that a rough look rules out count as 0."""
+        """Compare each query with each record. Of many records, all but a shortlist count as 0."""
         if len(self.vectors) <= _ALL_COMPARED_UP_TO:
             return dense.scores(queries, against=self.vectors)
         rough = np.vecdot(self._rough, queries[0, :_ROUGH_DIMENSIONS])
@@ -44,12 +44,12 @@ class _Lessons:
         return scores
 
     def best(self, values: Vectors) -> Vectors:
-        """From a column for each record to one for each tool."""
+        """Reduce a column for each record to one for each tool, by taking the highest."""
         return np.maximum.reduceat(values, self.starts, axis=1)
 
 
 class Usage:
-    """Immutable, and for one snapshot: records of tools that it lacks do not count."""
+    """What ranking needs of a tenant's records. Immutable, and only for one snapshot's tools."""
 
     def __init__(
         self, records: Iterable[Record], snapshot: Snapshot, now: float, half_life: float
@@ -60,54 +60,60 @@ class Usage:
         together: defaultdict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
         for record in records:
             key, weight = record.capability_id, record.weight_at(now, half_life)
-            if key in snapshot.row_of and weight:
-                (served if weight > 0 else failed).append(
-                    (snapshot.row_of[key], abs(weight), record.vector)
-                )
-                for other, strength in record.companions.items() if weight > 0 else ():
+            row = snapshot.row_of.get(key)
+            if row is None:
+                continue
+            if weight < 0:
+                failed.append((row, -weight, record.vector))
+            elif weight > 0:
+                served.append((row, weight, record.vector))
+                for other, strength in record.companions.items():
                     together[key][other] += strength * weight / record.weight
         dimensions = snapshot.dense.vectors.shape[1]
-        self._served, self._failed = _Lessons(served, dimensions), _Lessons(failed, dimensions)
+        self._served = _RecordMatrix(served, dimensions)
+        self._failed = _RecordMatrix(failed, dimensions)
         self._together = together
         # A tool that runs later in a turn knows the earlier ones, but they could not know it.
         for key, others in list(together.items()):
             for other, strength in others.items():
                 together[other][key] = max(together[other][key], strength)
 
-        lessons = self._served
+        successes = self._served
         self.uses = np.zeros(len(snapshot.capabilities), dtype=np.float32)
-        np.add.at(self.uses, lessons.row_of_each, lessons.weights / TOLD)
-        self._conviction = lessons.best((1 - 0.35**lessons.weights)[None]) if served else 0
-        weighted = lessons.vectors * lessons.weights[:, None]
-        self._centres = unit(np.add.reduceat(weighted, lessons.starts)) if served else weighted
+        np.add.at(self.uses, successes.row_of_each, successes.weights / REPORTED)
+        if served:  # `lift` reads these two only then
+            self._confidence = successes.best((1 - 0.35**successes.weights)[None])
+            weighted = successes.vectors * successes.weights[:, None]
+            self._centres = unit(np.add.reduceat(weighted, successes.starts))
 
     def lift(self, queries: Vectors, similarity: Vectors) -> Vectors:
-        """What past requests add to, or take from, the `similarity` of every tool."""
+        """Compute what past requests add to, or take from, the `similarity` of every tool."""
         dense, served, failed = self.snapshot.dense, self._served, self._failed
         lift = np.zeros_like(similarity)
-        liked = np.full_like(similarity, _FAILURE_FLOOR)
+        best_success = np.full_like(similarity, _FAILURE_FLOOR)
         if len(served.rows):
             past = served.similarities(queries, dense)
-            nearest = liked[:, served.rows] = served.best(past)
+            nearest = served.best(past)
+            best_success[:, served.rows] = nearest
             # The centre of a tool's requests is steadier than the nearest, unless that is close.
             typical = 0.7 * dense.scores(queries, against=self._centres) + 0.3 * nearest
             closer = np.maximum(typical, nearest - 0.15) - similarity[:, served.rows]
-            lift[:, served.rows] = self._conviction * np.maximum(closer - _MARGIN, 0)
+            lift[:, served.rows] = self._confidence * np.maximum(closer - _MARGIN, 0)
         if len(failed.rows):
             # Only where a failure is more like this request than any success is.
-            bar = np.maximum(liked[:, failed.row_of_each], _FAILURE_FLOOR)
+            bar = np.maximum(best_success[:, failed.row_of_each], _FAILURE_FLOOR)
             excess = np.maximum(failed.similarities(queries, dense) - bar, 0)
-            penalty = failed.best(excess * np.minimum(failed.weights / TOLD, 1))
+            penalty = failed.best(excess * np.minimum(failed.weights / REPORTED, 1))
             lift[:, failed.rows] = lift[:, failed.rows] * np.exp(-10 * penalty) - penalty
         return lift
 
     def linked(self, capability_id: str) -> dict[str, float]:
-        """The tools used with this one, and in what part of its uses, the most often first."""
+        """Return the tools used with this one, and in what share of its uses, highest first."""
         rows = self.snapshot.row_of
         if capability_id not in rows or capability_id not in self._together:
             return {}
         # Counting one use more keeps a single coincidence from looking like a rule.
-        uses = TOLD * (float(self.uses[rows[capability_id]]) + 1)
+        uses = REPORTED * (float(self.uses[rows[capability_id]]) + 1)
         known = [link for link in self._together[capability_id].items() if link[0] in rows]
         known.sort(key=lambda link: -link[1])
         return {key: min(weight / uses, 1.0) for key, weight in known[:_MAX_LINKS]}

@@ -10,7 +10,7 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
 from langchain_octopus.experience.record import FOUND, RAN
-from langchain_octopus.experience.teaching import Use
+from langchain_octopus.experience.tool_use import ToolUse
 from langchain_octopus.graph.history import History
 from langchain_octopus.graph.state import field
 from langchain_octopus.graph.toolbox import Toolbox
@@ -43,14 +43,14 @@ def learning(
         raise
 
 
-def _use(toolbox: Toolbox, request: ToolCallRequest, failed: bool) -> Use | None:
+def _use(toolbox: Toolbox, request: ToolCallRequest, failed: bool) -> ToolUse | None:
     catalog, name = toolbox.index.snapshot(refresh=False).by_name, request.tool_call["name"]
     capability = toolbox.capability_of(request.tool)
     turn = History(field(request.state, "messages") or (), catalog).current_turn()
     if capability is None or turn is None:
         return None
     asked, done = turn
-    return Use(
+    return ToolUse(
         asked.request or "",
         [capability.capability_id],
         -RAN if failed else FOUND if name in done.found else RAN,

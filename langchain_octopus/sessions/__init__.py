@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from langchain_octopus._core.exports import lazy_exports
 
 if TYPE_CHECKING:
-    from langchain_octopus.sessions.memory import InMemorySessionStore
+    from langchain_octopus.sessions.in_process import InMemorySessionStore
     from langchain_octopus.sessions.octopus import Octopus
     from langchain_octopus.sessions.redis import RedisSessionStore
     from langchain_octopus.sessions.result import RetrievalResult
@@ -14,7 +14,7 @@ else:
     __getattr__, __dir__ = lazy_exports(
         __name__,
         {
-            ".memory": ["InMemorySessionStore"],
+            ".in_process": ["InMemorySessionStore"],
             ".octopus": ["Octopus"],
             ".redis": ["RedisSessionStore"],
             ".result": ["RetrievalResult"],

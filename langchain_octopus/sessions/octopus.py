@@ -13,8 +13,8 @@ from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.options import StrPath
 from langchain_octopus.selection.engine import Engine
 from langchain_octopus.selection.policy import SelectionPolicy, checked_policy
+from langchain_octopus.sessions.in_process import InMemorySessionStore
 from langchain_octopus.sessions.locks import Locks
-from langchain_octopus.sessions.memory import InMemorySessionStore
 from langchain_octopus.sessions.request import Request, TurnOptions, checked_id
 from langchain_octopus.sessions.result import RetrievalResult, render
 from langchain_octopus.sessions.state import Session

@@ -19,9 +19,9 @@ from langchain_octopus.embeddings.base import unit
 from langchain_octopus.evaluation import Case, Turn, read_runs
 from langchain_octopus.evaluation.node import NodeContestant
 from langchain_octopus.evaluation.protocol import play, tool_call
+from langchain_octopus.experience.fingerprint import model_fingerprint
 from langchain_octopus.experience.record import RAN, Record
-from langchain_octopus.experience.shelf import Shelf, label
-from langchain_octopus.experience.teaching import model_sketch
+from langchain_octopus.experience.record_store import RecordStore, hash_tenant
 from tests.benchmarks import common, peers
 
 REQUESTS, CATALOG, LARGE_CATALOG = "bfcl_live", "catalog_saas_mcp", "catalog_smithery"
@@ -55,8 +55,8 @@ def full_experience(index):
     snapshot, store = index.snapshot(), InMemoryStore()
     shape = RECORDS, snapshot.dense.vectors.shape[1]
     vectors = unit(np.random.default_rng(0).standard_normal(shape, dtype=np.float32))
-    model, now = model_sketch(snapshot), time.time()
-    Shelf(store, label(None), half_life=1).add(
+    model, now = model_fingerprint(snapshot), time.time()
+    RecordStore(store, hash_tenant(None), half_life=1).add(
         Record(key, vector, model, RAN, now, explicit=False)
         for key, vector in zip(cycle(snapshot.by_id), vectors)
     )

@@ -18,7 +18,7 @@ from langchain_octopus import (
     OctopusIndex,
     RedisSessionStore,
 )
-from langchain_octopus.experience.teaching import Use
+from langchain_octopus.experience.tool_use import ToolUse
 from langchain_octopus.sources import LocalMcpCatalogSource
 from tests.servers import call, scripted, tool_of
 from tests.support.studio import studio_tools
@@ -57,7 +57,7 @@ seen = {"before": serve("before", "Fetch the blue one")}
 store = in_memory.session_store
 threading.Thread(target=store.update, args=["before", hold_a_conversation]).start()
 holding.wait()
-experience.observe(Use("It is raining frogs", ["stock/order_clay"], 1), "under way")
+experience.observe(ToolUse("It is raining frogs", ["stock/order_clay"], 1), "under way")
 
 if not (child := os.fork()):
     faulthandler.dump_traceback_later(90, exit=True)

@@ -7,7 +7,7 @@ from langgraph.store.memory import InMemoryStore
 from langchain_octopus import Experience, OctopusIndex, OctopusToolSelector
 from langchain_octopus.evaluation.node import NodeContestant
 from langchain_octopus.experience.record import Record
-from langchain_octopus.experience.shelf import ROOT
+from langchain_octopus.experience.record_store import ROOT
 from tests.support.studio import studio_tools
 from tests.unit_tests.graph.conftest import index_of, start, surface, sync  # noqa: F401
 
@@ -37,7 +37,7 @@ def days(monkeypatch):
     """Moves the clock of experience forward."""
     passed = []
     clock = SimpleNamespace(time=lambda: time.time() + 86_400 * sum(passed))
-    for module in ("experience", "keeper", "shelf", "teaching"):
+    for module in ("experience", "tenant_cache", "record_store", "tool_use"):
         monkeypatch.setattr(f"langchain_octopus.experience.{module}.time", clock)
     return passed.append
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from langchain_octopus import Experience, Octopus, Scope
 from langchain_octopus.embeddings.base import unit
-from langchain_octopus.experience.shelf import ROOT, label
+from langchain_octopus.experience.record_store import ROOT, hash_tenant
 from tests.unit_tests.experience.conftest import (
     CLAY,
     DOOR,
@@ -86,7 +86,7 @@ def test_tenants_never_influence_or_see_each_other(experience):
 
 
 async def test_octopus_sees_what_was_recorded_or_forgotten_at_once(index, experience, monkeypatch):
-    monkeypatch.setattr("langchain_octopus.experience.keeper._REFRESH_SECONDS", 0)
+    monkeypatch.setattr("langchain_octopus.experience.tenant_cache._REFRESH_SECONDS", 0)
     octopus = Octopus(index, experience=experience)
     await octopus.initialize()
     assert CLAY not in octopus.retrieve_result(PARAPHRASE, session_id="1").tool_ids
@@ -102,7 +102,9 @@ def test_one_lesson_is_found_among_thousands(experience, index, store):
     noise = unit(np.random.default_rng(0).standard_normal((3000, 384), dtype=np.float32))
     for number, vector in enumerate(noise):
         record = replace(lesson, vector=vector, capability_id=(CLAY, TAXI, DOOR)[number % 3])
-        store.put((ROOT, label(None), "records"), str(number), record.to_json() | {"written": "0"})
+        store.put(
+            (ROOT, hash_tenant(None), "records"), str(number), record.to_json() | {"written": "0"}
+        )
 
     with Experience(index, store) as restarted:
         restarted.linked(CLAY)  # waits until the records are loaded

@@ -7,7 +7,7 @@ from langgraph.types import interrupt
 
 from langchain_octopus import Experience, Scope
 from langchain_octopus.errors import ConfigurationError, StorageError
-from langchain_octopus.experience.record import FOUND, RAN, TOLD
+from langchain_octopus.experience.record import FOUND, RAN, REPORTED
 from tests.support.chat import call
 from tests.support.studio import studio_tools
 from tests.unit_tests.experience.conftest import CLAY, DOOR, PARAPHRASE, SLANG, TAXI, weights
@@ -76,7 +76,7 @@ async def test_a_found_tool_weighs_more_and_the_host_most(start, experience, sto
     experience.record(SLANG, [CLAY], success=False)
     await start(experience=experience).say(SLANG, search, call("order_clay"))
     experience.flush()
-    assert weights(store) == [(CLAY, -TOLD)]
+    assert weights(store) == [(CLAY, -REPORTED)]
 
 
 async def test_what_needed_find_tools_is_bound_at_once_after_a_restart(start, index_of, tmp_path):
@@ -109,7 +109,7 @@ async def test_a_failing_store_fails_no_turn_and_is_not_quoted(start, index, cap
 
 
 async def test_a_blocked_store_holds_up_no_turn_and_loses_nothing(start, index, monkeypatch):
-    monkeypatch.setattr("langchain_octopus.experience.keeper._FIRST_LOAD_SECONDS", 0.01)
+    monkeypatch.setattr("langchain_octopus.experience.tenant_cache._FIRST_LOAD_SECONDS", 0.01)
     released, outcomes = threading.Event(), []
     store = FaultyStore(lambda: outcomes.append(released.wait(60)))
     with Experience(index, store) as experience:

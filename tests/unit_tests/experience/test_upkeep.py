@@ -1,9 +1,9 @@
 from datetime import timedelta
 
 from langchain_octopus import Experience
-from langchain_octopus.experience.record import RAN, TOLD
-from langchain_octopus.experience.shelf import ROOT
-from langchain_octopus.experience.teaching import Use
+from langchain_octopus.experience.record import RAN, REPORTED
+from langchain_octopus.experience.record_store import ROOT
+from langchain_octopus.experience.tool_use import ToolUse
 from tests.support.studio import studio_tools
 from tests.unit_tests.experience.conftest import (
     CLAY,
@@ -32,7 +32,7 @@ def test_a_near_duplicate_reinforces_what_is_left(experience, store, days):
     experience.record(SLANG, [CLAY])
     days(30)
     experience.record(f"{SLANG.lower()}.", [CLAY])
-    assert weights(store) == [(CLAY, 1.5 * TOLD)]
+    assert weights(store) == [(CLAY, 1.5 * REPORTED)]
     experience.record("Buy more porcelain", [CLAY])
     assert len(stored(store)) == 2
 
@@ -40,7 +40,7 @@ def test_a_near_duplicate_reinforces_what_is_left(experience, store, days):
 def test_the_hosts_last_word_settles_a_contradiction(experience, store):
     for success in (True, True, False):
         experience.record(SLANG, [CLAY], success=success)
-    assert weights(store) == [(CLAY, -TOLD)]
+    assert weights(store) == [(CLAY, -REPORTED)]
     assert CLAY not in select(experience, SLANG).tools
     experience.record(SLANG, [CLAY])
     assert CLAY in select(experience, SLANG).tools
@@ -48,10 +48,10 @@ def test_the_hosts_last_word_settles_a_contradiction(experience, store):
 
 def test_one_error_does_not_undo_many_successes_but_several_do(experience):
     for weight in [RAN] * 6 + [-RAN]:
-        experience.observe(Use(SLANG, [CLAY], weight), None)
+        experience.observe(ToolUse(SLANG, [CLAY], weight), None)
     assert experience.stats().failures == 0
     for _ in range(2):
-        experience.observe(Use(SLANG, [CLAY], -RAN), None)
+        experience.observe(ToolUse(SLANG, [CLAY], -RAN), None)
     assert experience.stats().failures == 1
 
 
@@ -93,10 +93,10 @@ def test_prune_merges_what_workers_wrote_unaware_of_each_other(index, experience
     store.put(item.namespace, "twin", item.value)
     with Experience(index, store) as other:
         assert other.prune() == 1
-    assert weights(store) == [(CLAY, 2 * TOLD)]
+    assert weights(store) == [(CLAY, 2 * REPORTED)]
 
 
-def test_the_records_of_a_removed_tool_stop_counting(experience, index_of, store):
+def test_the_build_records_a_removed_tool_stop_counting(experience, index_of, store):
     experience.record(SLANG, [CLAY, DOOR])
     smaller = index_of([tool for tool in studio_tools() if tool.name != "order_clay"])
     with Experience(smaller, store) as later:

@@ -11,7 +11,7 @@ from langchain_octopus.errors import (
     IndexNotFoundError,
     StorageError,
 )
-from langchain_octopus.sessions import InMemorySessionStore, Octopus, memory
+from langchain_octopus.sessions import InMemorySessionStore, Octopus, in_process
 from tests.support.studio import studio_tools
 
 MAIL, TAXI, KILN = (f"https://{source}.example/mcp" for source in ("mail", "taxi", "kiln"))
@@ -177,7 +177,7 @@ def test_mistakes_are_not_ignored(index, octopus, embeddings):
 
 def test_the_default_store_is_bounded(monkeypatch):
     clock = SimpleNamespace(now=0)
-    monkeypatch.setattr(memory, "monotonic", lambda: clock.now)
+    monkeypatch.setattr(in_process, "monotonic", lambda: clock.now)
     store = InMemorySessionStore(ttl=10, max_sessions=2)
     for name in "abac":
         store.update(name, lambda _: "text")

@@ -12,8 +12,8 @@ from langgraph.store.base import BaseStore, GetOp, Item, PutOp
 
 from langchain_octopus.capability import digest
 from langchain_octopus.errors import StorageError
+from langchain_octopus.experience.fingerprint import same_model
 from langchain_octopus.experience.record import Record
-from langchain_octopus.experience.teaching import same_model
 
 ROOT = "octopus_experience"
 
@@ -24,21 +24,21 @@ _EVERYTHING = 10_000_000  # one page, because offsets shift while others write
 _WRITES_AT_ONCE = 500
 
 
-def label(tenant: str | None) -> str:
-    """A tenant's namespace. Stores restrict the characters of one, and match it as a prefix."""
+def hash_tenant(tenant: str | None) -> str:
+    """Name a tenant's namespace. Stores restrict its characters, and match it as a prefix."""
     return digest("tenant", tenant)
 
 
-class Shelf:
-    """Not thread-safe: one thread does all the work on it."""
+class RecordStore:
+    """Reads and writes one tenant's records, and keeps a copy of them. Not thread-safe."""
 
-    def __init__(self, store: BaseStore, tenant_label: str, half_life: float) -> None:
+    def __init__(self, store: BaseStore, tenant_hash: str, half_life: float) -> None:
         self.changes = 0
         """Counts changes to the copy, so that what was derived from it can tell it is stale."""
         self._store = store
         self._half_life = half_life
-        self._records = (ROOT, tenant_label, "records")
-        self._stamps = (ROOT, tenant_label, "stamps")
+        self._records = (ROOT, tenant_hash, "records")
+        self._stamps = (ROOT, tenant_hash, "stamps")
         self._by_tool: dict[str, dict[str, Record]] = {}
         self._seen: dict[str, Any] | None = None
         self._read_at = 0.0
@@ -58,22 +58,14 @@ class Shelf:
         stamps = self._get(self._stamps, ["written", "removed"])
         if stamps == self._seen:
             return
-        whole = self._seen is None or stamps.get("removed") != self._seen.get("removed")
-        since = (
-            None if whole else {"written": {"$gt": _instant(self._read_at - _CLOCK_SKEW_SECONDS)}}
-        )
-        items = self._store.search(
-            self._records, filter=since, limit=_EVERYTHING, refresh_ttl=False
-        )
-        new = [
-            _record(item)
-            for item in items
-            if whole or item.key not in self._by_tool.get(item.value.get("capability_id", ""), ())
-        ]
-        if whole:
+        if self._seen is None or stamps.get("removed") != self._seen.get("removed"):
+            new = [_parse_record(item) for item in self._search(None)]
             self._by_tool = {}
             self.changes += 1
         else:
+            since = _timestamp(self._read_at - _CLOCK_SKEW_SECONDS)
+            items = self._search({"written": {"$gt": since}})
+            new = [_parse_record(item) for item in items if not self._has(item)]
             self._drop_ancestors(new)
         self._place(new)
         self._seen, self._read_at = stamps, started
@@ -81,7 +73,7 @@ class Shelf:
 
     def add(self, records: Iterable[Record]) -> None:
         """Store `records`, each merged with any near-duplicate."""
-        merged = [self._merged(r, self._by_tool.get(r.capability_id, {}).values()) for r in records]
+        merged = [self._merged(record, self._of_same_tool(record)) for record in records]
         self._write(merged, [key for record in merged for key in record.replaces])
         self._place(merged)
 
@@ -113,6 +105,7 @@ class Shelf:
             self._place(copies)
 
     def remove(self, records: Iterable[Record]) -> int:
+        """Erase `records`, and return how many there were."""
         gone = list(records)
         if gone:
             self._write([], [record.key for record in gone], stamp="removed")
@@ -122,7 +115,10 @@ class Shelf:
         return len(gone)
 
     def _expire(self, now: float) -> None:
-        """A store's sweep tells nobody, may come late, and misses what was stored without a TTL."""
+        """Erase the records that are past the store's TTL.
+
+        The store's own sweep tells nobody, may come late, and misses what was stored without one.
+        """
         if self._ttl_minutes is None:
             return
         expired = [record for record in self if record.at + 60 * self._ttl_minutes < now]
@@ -132,20 +128,30 @@ class Shelf:
             del self._by_tool[record.capability_id][record.key]
         self.changes += bool(expired)
 
+    def _search(self, conditions: dict[str, Any] | None) -> Iterable[Item]:
+        return self._store.search(
+            self._records, filter=conditions, limit=_EVERYTHING, refresh_ttl=False
+        )
+
+    def _has(self, item: Item) -> bool:
+        return item.key in self._by_tool.get(item.value.get("capability_id", ""), ())
+
+    def _of_same_tool(self, record: Record) -> Iterable[Record]:
+        return self._by_tool.get(record.capability_id, {}).values()
+
     def _get(self, namespace: tuple[str, ...], keys: Iterable[str]) -> dict[str, Any]:
         items = self._store.batch([GetOp(namespace, key, refresh_ttl=False) for key in keys])
         return {item.key: item.value for item in items if isinstance(item, Item)}
 
     def _drop_ancestors(self, new: list[Record]) -> None:
-        """A record names only what it replaced, and there may have been merges before that one."""
-        suspects = {
-            old
-            for record in new
-            if record.replaces
-            for old in self._by_tool.get(record.capability_id, {}).values()
-            if same_model(old.model, record.model) and old.vector @ record.vector > _RELATED
-        }
-        stored = self._get(self._records, [old.key for old in suspects]) if suspects else {}
+        """Drop copies of records that were merged away. A record names only its last merge."""
+        suspects = set()
+        for record in new:
+            if record.replaces:
+                suspects |= {old for old in self._of_same_tool(record) if _is_related(old, record)}
+        if not suspects:
+            return
+        stored = self._get(self._records, [old.key for old in suspects])
         for old in suspects:
             if old.key not in stored:
                 del self._by_tool[old.capability_id][old.key]
@@ -155,7 +161,7 @@ class Shelf:
         cosines = np.array([other.vector @ record.vector for other in comparable])
         if not comparable or cosines.max() < _NEAR_DUPLICATE:
             return record
-        return comparable[int(cosines.argmax())].followed_by(record, self._half_life)
+        return comparable[int(cosines.argmax())].merged_with(record, self._half_life)
 
     def _place(self, records: list[Record]) -> None:
         for record in records:
@@ -166,7 +172,7 @@ class Shelf:
         self.changes += bool(records)
 
     def _write(self, records: list[Record], removed: list[str], stamp: str = "written") -> None:
-        written = {"written": _instant(time.time())}
+        written = {"written": _timestamp(time.time())}
         # In this order, so that a crash leaves a duplicate rather than a hole. `index=False` keeps
         # a store that embeds its values from sending ours to its model.
         put = partial(PutOp, index=False, ttl=self._ttl_minutes)  # `batch` applies no default TTL
@@ -181,7 +187,11 @@ class Shelf:
             self._store.batch(operations[start : start + _WRITES_AT_ONCE])
 
 
-def _record(item: Item) -> Record:
+def _is_related(one: Record, other: Record) -> bool:
+    return same_model(one.model, other.model) and bool(one.vector @ other.vector > _RELATED)
+
+
+def _parse_record(item: Item) -> Record:
     try:
         return Record.from_json(item.key, item.value)
     except (KeyError, TypeError, ValueError) as error:
@@ -191,6 +201,6 @@ def _record(item: Item) -> Record:
         ) from error
 
 
-def _instant(seconds: float) -> str:
-    """Of fixed width: Postgres compares a filter as text, the in-memory store as a number."""
+def _timestamp(seconds: float) -> str:
+    """Pad to a fixed width: Postgres compares a filter as text, `InMemoryStore` as a number."""
     return f"{max(int(1000 * seconds), 0):015d}"

@@ -1,24 +1,21 @@
-"""From a request and its tools to records."""
+"""Turn a request, and the tools that ran for it, into records."""
 
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from langchain_octopus.embeddings.base import Vectors, unit
-from langchain_octopus.experience.record import TOLD, Record
+from langchain_octopus.experience.fingerprint import model_fingerprint
+from langchain_octopus.experience.record import REPORTED, Record
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.selection.request.cleaning import clip, without_values
 from langchain_octopus.selection.request.reading import read_request, resolve_answer
 
-_SKETCH_LENGTH = 24
-_SAME_MODEL = 0.9
-
 
 @dataclass(frozen=True)
-class Use:
+class ToolUse:
     """Some tools that ran for a request."""
 
     request: str
@@ -26,32 +23,20 @@ class Use:
     weight: float
     """Negative if they failed."""
     assistant: str = ""
+    """The reply that the request answers."""
     companions: Collection[str] = ()
+    """The ids of the tools that ran earlier in the same turn."""
 
 
-def model_sketch(snapshot: Snapshot) -> tuple[float, ...]:
-    """A few numbers that tell the index's embedding model from any other."""
-    probe = snapshot.generation.manifest.model.probe
-    return (len(probe), *(round(value, 4) for value in probe[:_SKETCH_LENGTH]))
-
-
-@lru_cache(maxsize=16)
-def same_model(one: tuple[float, ...], other: tuple[float, ...]) -> bool:
-    if one == other or one[0] != other[0]:
-        return one == other
-    first, second = unit(np.array([one[1:], other[1:]], dtype=np.float32))
-    return bool(first @ second > _SAME_MODEL)
-
-
-def records_of(use: Use, snapshot: Snapshot, keep_text: bool) -> list[Record]:
-    """A record for each tool of `use` that the index has. Small talk teaches nothing."""
+def build_records(use: ToolUse, snapshot: Snapshot, keep_text: bool) -> list[Record]:
+    """Make a record for each tool of `use` that the index has. Small talk gives none."""
     request, _ = resolve_answer(use.request, use.assistant)
-    asked = read_request(request).intents
+    intents = read_request(request).intents
     known = [key for key in dict.fromkeys(use.capability_ids) if key in snapshot.row_of]
-    if not asked or not known:
+    if not intents or not known:
         return []
     dense = snapshot.dense.vectors
-    texts = [without_values(text) for text in asked]
+    texts = [without_values(text) for text in intents]
     clauses = snapshot.encoder.encode(texts, queries=True, dimensions=dense.shape[1])
     whole = unit(np.array([len(text) for text in texts], dtype=np.float32) @ clauses)
 
@@ -65,10 +50,10 @@ def records_of(use: Use, snapshot: Snapshot, keep_text: bool) -> list[Record]:
         Record(
             capability_id=key,
             vector=vector(key),
-            model=model_sketch(snapshot),
+            model=model_fingerprint(snapshot),
             weight=use.weight,
             at=time.time(),
-            explicit=abs(use.weight) == TOLD,
+            explicit=abs(use.weight) == REPORTED,
             companions={other: use.weight for other in together if other != key},
             text=text,
         )

@@ -85,8 +85,11 @@ def _cause(error: Exception) -> str:
     # The store commits even after a failure, and the commit's own error hides the first.
     while isinstance(error.__context__, sqlite3.Error):
         error = error.__context__
+    if isinstance(error, PermissionError):
+        return f"{error}. {_UNWRITABLE}"
     if isinstance(error, OSError):
-        return f"{error}. {_UNWRITABLE}" if isinstance(error, PermissionError) else f"{error}."
-    if (code := getattr(error, "sqlite_errorcode", None)) is None:
+        return f"{error}."
+    code = getattr(error, "sqlite_errorcode", None)
+    if code is None:
         return f"a record cannot be decoded. {_DAMAGED}"  # the message would quote it
     return f"{error}. {_FIXES.get(code & 0xFF, _UNWRITABLE)}"
