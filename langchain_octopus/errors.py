@@ -9,9 +9,9 @@ OctopusError
 ├── FormatVersionError      stored data comes from a newer release
 ├── ScopeError              a scope function failed, so nothing may be bound or run
 └── StorageError            the index or a store could not be read or written
-    ├── IndexNotFoundError
-    ├── ModelMismatchError
-    └── ConcurrentUpdateError
+    ├── IndexNotFoundError      there is no index where one was expected
+    ├── ModelMismatchError      it was built with another embedding model
+    └── ConcurrentUpdateError   another writer changed it first
 """
 
 
@@ -28,6 +28,12 @@ class MissingExtraError(ConfigurationError, ImportError):
 
     @classmethod
     def for_extra(cls, extra: str, feature: str) -> "MissingExtraError":
+        """Make the error, with the command that installs what is missing.
+
+        Args:
+            extra: The name of the extra, such as "mcp".
+            feature: What needs it, as the start of a sentence.
+        """
         return cls(f'{feature} needs the "{extra}" extra: pip install "langchain-octopus[{extra}]"')
 
 
@@ -48,7 +54,13 @@ class FormatVersionError(OctopusError):
 
     @classmethod
     def check(cls, what: str, found: object, supported: int) -> None:
-        """Raise unless `found` is a format version that this release reads."""
+        """Raise this error unless this release reads the stored format.
+
+        Args:
+            what: The stored data, as the start of a sentence.
+            found: Its format version.
+            supported: The newest version that this release reads.
+        """
         if found not in range(1, supported + 1):
             raise cls(
                 f"{what} has format version {found!r}, but this release reads up to version "
@@ -73,4 +85,4 @@ class ModelMismatchError(StorageError, ValueError):
 
 
 class ConcurrentUpdateError(StorageError):
-    """Another writer got in first. Nothing was lost: try again."""
+    """Another writer made its change first. Nothing was lost: try again."""

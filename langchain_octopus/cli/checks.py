@@ -20,6 +20,8 @@ from langchain_octopus.index.source_list import SourceList
 from langchain_octopus.selection.policy import SelectionPolicy
 from langchain_octopus.sources import LocalMcpCatalogSource, source_for_file
 
+Status = Literal["ok", "note", "broken"]
+
 _EXTRAS = {
     "mcp": ["langchain_mcp_adapters"],
     "sentence-transformers": ["sentence_transformers"],
@@ -33,7 +35,7 @@ class Check:
     """The result of one check, and what to do about it."""
 
     name: str
-    status: Literal["ok", "note", "broken"]
+    status: Status
     detail: str
     fix: str = ""
 
@@ -99,8 +101,8 @@ def _check_index(
             snapshot = stored.read_snapshot(folder)
     except IndexNotFoundError:
         # A new installation has none, but one that was named should be there.
-        fix = "langchain-octopus index FILE..."
-        yield Check("index", "broken" if index_path else "note", f"none at {folder}", fix)
+        status: Status = "broken" if index_path else "note"
+        yield Check("index", status, f"none at {folder}", "langchain-octopus index FILE...")
     except OctopusError as error:
         yield Check("index", "broken", explain(error))
     else:

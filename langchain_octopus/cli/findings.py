@@ -1,4 +1,4 @@
-"""What is wrong with tools, as several commands show it."""
+"""Tables of repaired, rejected and quarantined tools, which several commands show."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -13,7 +13,7 @@ from langchain_octopus.index.trust.audit import AuditReport
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 
-def problems(report: CapabilityUpdateReport | AuditReport) -> Iterator[RenderableType]:
+def describe_problems(report: CapabilityUpdateReport | AuditReport) -> Iterator[RenderableType]:
     """List repairs by kind, since servers repeat them, then the tools that are held back."""
     repaired: dict[str, list[str]] = defaultdict(list)
     for key, repairs in report.repairs.items():
@@ -29,9 +29,13 @@ def problems(report: CapabilityUpdateReport | AuditReport) -> Iterator[Renderabl
         yield indented(Text("Read one with `inspect ID`; release it with `approve ID`.", "dim"))
 
 
-def differences(quarantined: Mapping[str, Quarantine]) -> Iterator[RenderableType]:
+def describe_quarantine(quarantined: Mapping[str, Quarantine]) -> Iterator[RenderableType]:
     """Show each tool's reasons and whole diff: shortening could hide what is approved."""
     for key, entry in quarantined.items():
-        lines = (verbatim(s, _DIFF_STYLES.get(s[:1], "")) for s in entry.difference.split("\n"))
+        lines = map(_diff_line, entry.difference.split("\n"))
         reasons = (plain(reason, "yellow") for reason in entry.reasons)
         yield Group(plain(f"{key} is in quarantine", "bold"), indented(*reasons, "", *lines), "")
+
+
+def _diff_line(line: str) -> Text:
+    return verbatim(line, _DIFF_STYLES.get(line[:1], ""))

@@ -1,14 +1,14 @@
 """What `langchain-octopus inspect` prints: the index, one source, or one tool."""
 
 import json
-from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from langchain_octopus.capability import Capability
 from langchain_octopus.cli import stored
-from langchain_octopus.cli.findings import differences
+from langchain_octopus.cli.findings import describe_quarantine
 from langchain_octopus.cli.options import ViewName
 from langchain_octopus.cli.output import (
     Cell,
@@ -25,18 +25,13 @@ from langchain_octopus.index.trust.quarantine import quarantined
 from langchain_octopus.schema.views import render
 
 _COUNTS = ("usable", "repaired", "quarantined", "rejected", "tokens")
+_SWITCH = {True: "on", False: "off"}
 
 
 def print_overview(snapshot: Snapshot, folder: Path, as_json: bool) -> None:
     """Print the settings of the index, and the counts of each source."""
     manifest = snapshot.generation.manifest
-    sources: dict[str, Counter[str]] = {}
-    for c in snapshot.generation.capabilities:
-        counts = sources.setdefault(c.source_id, Counter(dict.fromkeys(_COUNTS, 0)))
-        if c.reasons:
-            counts[_status(c)] += 1
-        else:
-            counts.update(usable=1, repaired=int(bool(c.repairs)), tokens=render(c).tokens)
+    sources = _count_by_source(snapshot.generation.capabilities)
     tokens = sum(counts["tokens"] for counts in sources.values())
     trusted = [source for source, verdict in manifest.trust.sources.items() if verdict]
     settings = {"pin": manifest.trust.pin, "strict": manifest.trust.strict}
@@ -52,7 +47,7 @@ def print_overview(snapshot: Snapshot, folder: Path, as_json: bool) -> None:
         "trust": manifest.trust.sources,
         "sources": sources,
     }
-    switches = (f"{name} {'on' if is_on else 'off'}" for name, is_on in settings.items())
+    switches = (f"{name} {_SWITCH[is_on]}" for name, is_on in settings.items())
     summary = [
         ("Index", str(folder)),
         ("Model", f"{manifest.model.name or 'unnamed'}, {dimensions} dimensions"),
@@ -62,7 +57,7 @@ def print_overview(snapshot: Snapshot, folder: Path, as_json: bool) -> None:
     ]
     if trusted:
         summary.append(("Trusted", ", ".join(trusted)))
-    rows = ((name, *(_number(counts[key]) for key in _COUNTS)) for name, counts in sources.items())
+    rows = ((name, *map(_number, counts.values())) for name, counts in sources.items())
     columns = (f">{name.capitalize()}" for name in _COUNTS)
     print_result(
         as_json, value, key_values(*summary), table("Sources", rows, "Source", *columns, limit=None)
@@ -116,12 +111,25 @@ def print_tool(snapshot: Snapshot, name: str, view: ViewName, as_json: bool) -> 
     print_result(
         as_json,
         value,
-        *differences(waiting),
+        *describe_quarantine(waiting),
         key_values(*((label, text) for label, text in rows.items() if text)),
         *map(verbatim, schema),
         table("Example requests", ([example] for example in hint.examples)),
         table("Repairs", repairs, "Repair", "Where", "Detail", style="yellow", limit=None),
     )
+
+
+def _count_by_source(tools: Iterable[Capability]) -> dict[str, dict[str, int]]:
+    sources: dict[str, dict[str, int]] = {}
+    for tool in tools:
+        counts = sources.setdefault(tool.source_id, dict.fromkeys(_COUNTS, 0))
+        if tool.reasons:
+            counts[_status(tool)] += 1
+            continue
+        counts["usable"] += 1
+        counts["repaired"] += bool(tool.repairs)
+        counts["tokens"] += render(tool).tokens
+    return sources
 
 
 def _status(tool: Capability) -> str:

@@ -8,6 +8,7 @@ import typer
 if TYPE_CHECKING:
     from langchain_octopus.embeddings import DefaultEmbeddings, LocalEmbeddingProvider
     from langchain_octopus.selection.policy import SelectionPolicy
+    from langchain_octopus.selection.scope import Scope
 
 
 def _limit(variable: str, least: int, meaning: str) -> Any:
@@ -44,7 +45,7 @@ Classic = Annotated[
         "--classic/--no-classic",
         envvar="OCTOPUS_CLASSIC",
         show_default=False,
-        help="Select as Brown Octopus, the earlier library, does.",
+        help="Select as Brown Octopus, this package's predecessor, does.",
         rich_help_panel="Policy",
     ),
 ]
@@ -61,7 +62,7 @@ MinProbability = Annotated[
 ]
 BindAllUnder = Annotated[
     int | None,
-    _limit("BIND_ALL_UNDER", 0, "A graph binds a catalog of fewer tokens whole. 0 turns it off."),
+    _limit("BIND_ALL_UNDER", 0, "Bind all of a small catalog under this many tokens. 0: never."),
 ]
 MaxPerIntent = Annotated[int | None, _limit("MAX_PER_INTENT", 1, "The most tools for one intent.")]
 MaxActive = Annotated[int | None, _limit("MAX_ACTIVE", 1, "The most tools bound at once.")]
@@ -85,7 +86,7 @@ Tenant = Annotated[str | None, typer.Option(metavar="NAME", help="Whose experien
 
 
 def index_folder(given: Path | None) -> Path:
-    """Return the folder that was named, or else one that outlives any virtual environment."""
+    """Return the folder that was given, or else the default in the user's data directory."""
     import platformdirs
 
     default = Path(platformdirs.user_data_dir("langchain-octopus", appauthor=False), "index")
@@ -100,6 +101,20 @@ def make_policy(*, classic: bool, **limits: float | None) -> "SelectionPolicy":
     if classic:
         return SelectionPolicy.classic(**given)
     return SelectionPolicy(**given)
+
+
+def make_scope(
+    mcp_urls: list[str] | None,
+    sources: list[str] | None,
+    read_only: bool,
+    tools: list[str] | None,
+    exclude: list[str] | None,
+    tenant: str | None = None,
+) -> "Scope":
+    """Make the scope. An option that was not given sets no limit, unlike an empty list."""
+    from langchain_octopus.selection.scope import Scope
+
+    return Scope(mcp_urls or None, sources or None, read_only, tenant, tools or None, exclude)
 
 
 def make_embeddings(model: str | None) -> "DefaultEmbeddings | LocalEmbeddingProvider":

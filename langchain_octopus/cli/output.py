@@ -1,4 +1,4 @@
-"""What commands print, and how they end. Others' text goes through `plain` or `verbatim`."""
+"""Printing results and errors. Text from tools and servers goes through `plain` or `verbatim`."""
 
 import io
 import json
@@ -107,8 +107,10 @@ def table(
         return Group()
     body = Table(box=None, pad_edge=False, show_header=bool(columns), header_style="dim")
     for column in columns or [""] * len(listed[0]):
-        right = column.startswith(">")
-        body.add_column(column.lstrip(">"), justify="right" if right else "left", overflow="fold")
+        if column.startswith(">"):
+            body.add_column(column[1:], justify="right", overflow="fold")
+        else:
+            body.add_column(column, overflow="fold")
     for row in listed[:limit]:
         body.add_row(*map(_safe, row))
     parts: list[RenderableType] = [body]
@@ -120,15 +122,18 @@ def table(
 
 
 def indented(*parts: RenderableType) -> RenderableType:
+    """Indent `parts` by two spaces."""
     return Padding(Group(*parts), (0, 0, 0, 2), expand=False)
 
 
 def show(*parts: RenderableType) -> None:
+    """Print `parts` on stdout, one below the other."""
     Console().print(Group(*parts))
 
 
 def show_json(value: Any, *, indent: int | None = 2) -> None:
-    typer.echo(json.dumps(value, indent=indent))  # ASCII only, so every control is escaped
+    """Print `value` as JSON, in ASCII, so that every control character is escaped."""
+    typer.echo(json.dumps(value, indent=indent))
 
 
 def print_result(as_json: bool, value: Any, *parts: RenderableType) -> None:
@@ -142,11 +147,13 @@ def print_result(as_json: bool, value: Any, *parts: RenderableType) -> None:
 def note(message: str, label: str = "", style: str = "") -> None:
     """Print a message on stderr. Further lines are indented, so that none can pose as ours."""
     lines = Text("\n  ").join(map(plain, message.split("\n")))
-    text = Text.assemble((label and f"{label}: ", f"bold {style}"), lines)
-    Console(stderr=True).print(text, soft_wrap=True)
+    if label:
+        lines = Text.assemble((f"{label}: ", f"bold {style}"), lines)
+    Console(stderr=True).print(lines, soft_wrap=True)
 
 
 def fail(message: str, code: ExitCode) -> NoReturn:
+    """Print an error, and end the command with `code`."""
     note(message, "Error", "red")
     raise typer.Exit(code)
 
@@ -193,11 +200,9 @@ class _StderrHandler(logging.Handler):
 @contextmanager
 def _logging_to_stderr() -> Iterator[None]:
     # On the root, since other libraries quote servers too, and would add a handler of their own.
-    root, ours, handler = (
-        logging.getLogger(),
-        logging.getLogger("langchain_octopus"),
-        _StderrHandler(),
-    )
+    root = logging.getLogger()
+    ours = logging.getLogger("langchain_octopus")
+    handler = _StderrHandler()
     level = ours.level
     root.addHandler(handler)
     ours.setLevel(logging.INFO)

@@ -5,11 +5,7 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
-from langchain_octopus.cli.output import (
-    names_by_source,
-    plain,
-    table,
-)
+from langchain_octopus.cli.output import names_by_source, plain, table
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.selection.selection import Match, Selection
 from langchain_octopus.selection.working_set import WorkingSet
@@ -58,15 +54,18 @@ def describe_turn(
         ("Evicted", "red", selection.evicted),
     ):
         sources = names_by_source(snapshot.by_id[key] for key in ids).items()
-        for at, (source, names) in enumerate(sources):
+        for source, names in sources:
             line = Text.assemble(plain(source, "bold"), ": ", plain(", ".join(names)), style=style)
-            yield "" if at else label, line
+            yield label, line
+            label = ""  # only the first line has it
 
 
-def describe_cost(selection: Selection, snapshot: Snapshot, held: WorkingSet) -> tuple[str, str]:
+def describe_cost(
+    selection: Selection, snapshot: Snapshot, working_set: WorkingSet
+) -> tuple[str, str]:
     """Compare the bound tools and their tokens with the whole catalog."""
     ids = [capability.capability_id for capability in selection.bound]
-    tokens = sum(snapshot.tokens(key, key in held.compact) for key in ids)
+    tokens = sum(snapshot.tokens(key, key in working_set.compact) for key in ids)
     whole = sum(snapshot.tokens(key, False) for key in snapshot.by_id)
     tools = f"{len(ids)} of {len(snapshot.by_id):,} tools"
     cost = f"{tools}, about {tokens:,} of {whole:,} tokens"

@@ -4,7 +4,7 @@ import difflib
 import logging
 import shlex
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from langchain_core.embeddings import Embeddings
@@ -18,6 +18,7 @@ from langchain_octopus.errors import (
     IndexNotFoundError,
     ModelMismatchError,
 )
+from langchain_octopus.experience import Experience
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.index.catalog import Catalog
 from langchain_octopus.index.generation import EmbeddingModel, Generation
@@ -25,10 +26,12 @@ from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.index.storage.damage import DamagedIndexError
 from langchain_octopus.index.storage.folder_store import FolderStore
 from langchain_octopus.index.storage.salvage import latest_manifest
+from langchain_octopus.selection.scope import Scope, warn_of_source_names
 from langchain_octopus.sources import CapabilitySource
 
 
 def read_generation(index_path: Path | None) -> Generation:
+    """Read the newest version of the index. This loads no model."""
     folder = options.index_folder(index_path)
     published = FolderStore(folder).read()
     if published is None:
@@ -51,9 +54,17 @@ def open_without_model(index_path: Path | None) -> OctopusIndex:
 def open_index(
     index_path: Path | None, model: str | None, sources: Iterable[CapabilitySource] = ()
 ) -> OctopusIndex:
+    """Open the index with the embedding model that `--model` names."""
     folder = options.index_folder(index_path)
     with explaining_open_errors(folder):
         return OctopusIndex.load(folder, sources, embedding_provider=options.make_embeddings(model))
+
+
+def open_experience(index: OctopusIndex, wanted: bool) -> AbstractContextManager[Experience | None]:
+    """Open the index's records of past use if `--experience` was given."""
+    if wanted:
+        return Experience(index)
+    return nullcontext()
 
 
 @contextmanager
@@ -110,6 +121,12 @@ def require_known(kind: str, names: Iterable[str], known: Collection[str]) -> No
             raise ConfigurationError(f"The index has no {kind} {name!r}. {hint}")
 
 
+def check_scope(scope: Scope, snapshot: Snapshot) -> None:
+    """Raise for a `--source` that the index lacks, and warn of a pattern that names a source."""
+    require_known("source", sorted(scope.sources or ()), source_ids(snapshot.generation))
+    warn_of_source_names(scope, snapshot.capabilities)
+
+
 def tool_id(generation: Generation, name: str) -> str:
     """Find the id of the stored tool that has this id or bound name."""
     ids = {c.bound_name: c.capability_id for c in generation.capabilities if c.bound_name}
@@ -129,6 +146,7 @@ def trust_verdicts(folder: Path, generation: Generation | None) -> dict[str, boo
 
 
 def source_ids(generation: Generation) -> set[str]:
+    """Return the id of every source that the index knows."""
     return Catalog.of(generation).source_names()
 
 

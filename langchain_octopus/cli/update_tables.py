@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
-from langchain_octopus.capability import CapabilityUpdateReport
+from langchain_octopus.capability import Capability, CapabilityUpdateReport
 from langchain_octopus.cli.output import names_by_source, table
 from langchain_octopus.index.generation import Generation
 
@@ -15,7 +15,7 @@ def describe_changes(
     report: CapabilityUpdateReport, old: Generation | None, new: Generation
 ) -> Iterator[RenderableType]:
     """List the tools that were added, changed and removed, by source."""
-    tools = {}
+    tools: dict[str, Capability] = {}
     for generation in filter(None, [old, new]):
         tools |= {tool.capability_id: tool for tool in generation.capabilities}
     for title, style, ids in (

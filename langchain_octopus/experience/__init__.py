@@ -1,4 +1,4 @@
-"""What past use teaches the ranking."""
+"""Records which tools served which requests, and uses that to rank tools."""
 
 from typing import TYPE_CHECKING
 

@@ -1,1 +1,1 @@
-"""The LangChain and LangGraph surface."""
+"""The graph node, the middleware and the retrievers, for LangChain and LangGraph."""

@@ -1,4 +1,4 @@
-"""The catalog: what changed, where it is stored, and the snapshot that selection reads."""
+"""Builds, stores and updates the searchable catalog of tools."""
 
 from typing import TYPE_CHECKING
 

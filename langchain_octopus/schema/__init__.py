@@ -1,4 +1,4 @@
-"""From a definition as it really is to one that every provider accepts."""
+"""Repairs tool definitions so that every provider accepts them, and shortens them."""
 
 from typing import TYPE_CHECKING
 

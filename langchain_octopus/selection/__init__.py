@@ -1,1 +1,1 @@
-"""Which tools a conversation needs. `engine.Engine` is the way in; nothing here knows LangGraph."""
+"""Decides which tools a conversation needs. Start at `engine.py`. Nothing here uses LangGraph."""

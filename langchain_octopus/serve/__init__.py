@@ -20,16 +20,27 @@ __all__ = ["create_app", "serve_http", "serve_mcp"]
 
 
 def create_app(octopus: Octopus, *, token: str | None = None) -> "FastAPI":
-    """The HTTP API as an ASGI app. Needs the `server` extra.
+    """Make the HTTP API as an ASGI app. Needs the `server` extra.
 
     Args:
         octopus: Chooses the tools and keeps the conversations. Its index need not exist yet.
         token: The bearer token that clients must send. Without one, the app answers only
             requests that are addressed to a loopback name.
+
+    Returns:
+        A FastAPI app. It loads the index in the background when it starts.
+
+    Raises:
+        ConfigurationError: An argument is wrong, or the extra is not installed.
+
+    Example:
+        ```python
+        app = create_app(Octopus(index), token="a-long-random-secret")
+        ```
     """
     if not isinstance(octopus, Octopus):
         raise ConfigurationError("The HTTP server takes an Octopus, such as Octopus(index).")
-    with _needing("server", "The HTTP server"):
+    with _require_extra("server", "The HTTP server"):
         from langchain_octopus.serve.api import build_app
     return build_app(octopus, checked_token(token))
 
@@ -37,8 +48,24 @@ def create_app(octopus: Octopus, *, token: str | None = None) -> "FastAPI":
 def serve_http(
     octopus: Octopus, *, host: str = "127.0.0.1", port: int = 8000, token: str | None = None
 ) -> None:
-    """Serve `create_app` until interrupted. A `host` other than loopback needs a `token`."""
-    with _needing("server", "The HTTP server"):
+    """Serve the HTTP API until interrupted. Needs the `server` extra.
+
+    Args:
+        octopus: Chooses the tools and keeps the conversations.
+        host: The address to listen on. Any but loopback needs a `token`.
+        port: The port to listen on.
+        token: The bearer token that clients must send.
+
+    Raises:
+        ConfigurationError: An argument is wrong, the address cannot be used, or the extra is not
+            installed.
+
+    Example:
+        ```python
+        serve_http(Octopus(index), port=8000)
+        ```
+    """
+    with _require_extra("server", "The HTTP server"):
         import uvicorn  # noqa: F401
     app = create_app(octopus, token=token)
     with listen(host, port, token) as listener:
@@ -67,8 +94,18 @@ def serve_mcp(
         port: Its port.
         token: The bearer token that clients must send.
         stdio: Speak over standard input and output, and listen on no address.
+
+    Raises:
+        ConfigurationError: An argument is wrong, the address cannot be used, or the extra is not
+            installed.
+        StorageError: There is no index yet, or it could not be read.
+
+    Example:
+        ```python
+        serve_mcp(index, scope=Scope(read_only=True), stdio=True)
+        ```
     """
-    with _needing("mcp", "The MCP server"):
+    with _require_extra("mcp", "The MCP server"):
         # `langchain[mcp]` brings an `mcp` too, but one with another API.
         import langchain_mcp_adapters  # noqa: F401
 
@@ -85,7 +122,7 @@ def serve_mcp(
 
 
 @contextmanager
-def _needing(extra: str, feature: str) -> Iterator[None]:
+def _require_extra(extra: str, feature: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:

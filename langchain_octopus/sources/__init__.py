@@ -1,4 +1,4 @@
-"""Where tools come from."""
+"""Sources of tools: Python functions, MCP servers, registries, APIs and files."""
 
 from typing import TYPE_CHECKING
 

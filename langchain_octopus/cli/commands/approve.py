@@ -18,7 +18,7 @@ def approve_command(
 ) -> None:
     """Show why tools are in quarantine, and release them."""
     from langchain_octopus.cli import stored
-    from langchain_octopus.cli.findings import differences
+    from langchain_octopus.cli.findings import describe_quarantine
     from langchain_octopus.index.trust.quarantine import quarantined
 
     index = stored.open_without_model(index_path)
@@ -33,15 +33,16 @@ def approve_command(
             )
         chosen[key] = waiting[key]
     if not as_json:
-        show(*differences(chosen))
+        show(*describe_quarantine(chosen))
         if sys.stdin.isatty() and not yes:
             typer.confirm(f"Approve {count(len(chosen), 'tool')}?", abort=True, err=True)
     with stored.muted_index_warnings():
         report = index.approve(*chosen)
     # An update may have changed one since it was shown, and then it stays in quarantine.
-    released = {
-        k: v.model_dump(mode="json") for k, v in chosen.items() if k not in report.quarantined
-    }
+    released = {}
+    for key, entry in chosen.items():
+        if key not in report.quarantined:
+            released[key] = entry.model_dump(mode="json")
     print_result(
         as_json,
         {"approved": released, "quarantined": list(report.quarantined)},

@@ -17,7 +17,7 @@ def audit_command(
 ) -> None:
     """List repairs, quarantine, near-duplicates and poor descriptions."""
     from langchain_octopus.cli import stored
-    from langchain_octopus.cli.findings import problems
+    from langchain_octopus.cli.findings import describe_problems
     from langchain_octopus.index.trust.audit import audit
 
     report = audit(stored.read_snapshot(index_path))
@@ -28,7 +28,7 @@ def audit_command(
         as_json,
         report.model_dump(mode="json"),
         key_values(("Tools", f"{report.tool_count:,} usable"), ("Findings", f"{found or 'none'}")),
-        *problems(report),
+        *describe_problems(report),
         table("Near-duplicates", pairs, "Tool", "Is like", ">Alike", style="yellow"),
         table("Poor descriptions", report.poor_descriptions.items(), style="yellow"),
     )

@@ -38,7 +38,7 @@ def evaluate_command(
     min_complete: Annotated[
         float,
         typer.Option(
-            min=0, max=1, help="Exit with 1 if fewer turns are complete, or runs clean: 0.9."
+            min=0, max=1, help="Exit with 1 if the share of turns or runs with no miss is lower."
         ),
     ] = 0,
     curve: Annotated[

@@ -54,7 +54,7 @@ def index_command(
 
     from langchain_octopus.capability import CapabilityUpdateReport
     from langchain_octopus.cli import stored
-    from langchain_octopus.cli.findings import problems
+    from langchain_octopus.cli.findings import describe_problems
     from langchain_octopus.cli.update_tables import describe_changes, summarize
     from langchain_octopus.index import OctopusIndex
     from langchain_octopus.index.build import compare
@@ -106,7 +106,7 @@ def index_command(
         as_json,
         {"index_path": str(folder), **report.model_dump(mode="json")},
         *describe_changes(report, old, new),
-        *problems(report),
+        *describe_problems(report),
         table("Failed sources", report.failed_sources.items(), style="red"),
         "",
         key_values(*summary),

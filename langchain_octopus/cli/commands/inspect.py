@@ -1,13 +1,13 @@
 """`langchain-octopus inspect`."""
 
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 
 from langchain_octopus.cli import options
 from langchain_octopus.errors import ConfigurationError
 
-_VIEWS: dict[str, options.ViewName] = {"full": "full", "compact": "compact", "line": "line"}
+_VIEWS: dict[str, options.ViewName] = {name: name for name in get_args(options.ViewName)}
 
 
 def inspect_command(

@@ -3,26 +3,19 @@
 import io
 import sys
 from collections.abc import Iterator
-from contextlib import nullcontext
 from typing import Annotated
 
 import typer
 
 from langchain_octopus.cli import options
-from langchain_octopus.cli.output import (
-    key_values,
-    note,
-    print_result,
-    show,
-    show_json,
-)
+from langchain_octopus.cli.output import key_values, note, print_result, show, show_json
 from langchain_octopus.errors import ConfigurationError
 
 
 def select_command(
     request: Annotated[
         str | None,
-        typer.Argument(metavar="[REQUEST]", help="What a user asks. Else, a turn a line of stdin."),
+        typer.Argument(metavar="[REQUEST]", help="A user's message. Without it, stdin is read."),
     ] = None,
     index_path: options.IndexPath = None,
     model: options.Model = None,
@@ -48,15 +41,13 @@ def select_command(
         describe_selection,
         describe_turn,
     )
-    from langchain_octopus.experience import Experience
     from langchain_octopus.selection.engine import Engine
-    from langchain_octopus.selection.scope import Scope, warn_of_source_names
     from langchain_octopus.selection.turn_input import TurnInput
     from langchain_octopus.selection.working_set import WorkingSet
 
     if tenant is not None and not use_experience:
         raise ConfigurationError("--tenant says whose experience to use. Add --experience.")
-    scope = Scope(mcp_urls or None, sources or None, read_only, tenant, tools or None, exclude)
+    scope = options.make_scope(mcp_urls, sources, read_only, tools, exclude, tenant)
     policy = options.make_policy(
         classic=classic,
         min_probability=min_probability,
@@ -67,15 +58,14 @@ def select_command(
     )
     index = stored.open_index(index_path, model)
     snapshot = index.snapshot()
-    held = WorkingSet()
-    stored.require_known("source", sources or (), stored.source_ids(snapshot.generation))
-    warn_of_source_names(scope, snapshot.capabilities)
+    stored.check_scope(scope, snapshot)
+    working_set = WorkingSet()
     messages = _read_messages() if request is None else [request]
-    with Experience(index) if use_experience else nullcontext() as experience:
+    with stored.open_experience(index, use_experience) as experience:
         engine = Engine(snapshot, policy, scope, experience)
         for text in messages:
-            selection, held = engine.decide([TurnInput(request=text)], held)
-            cost = describe_cost(selection, snapshot, held)
+            selection, working_set = engine.decide([TurnInput(request=text)], working_set)
+            cost = describe_cost(selection, snapshot, working_set)
             if request is not None:
                 print_result(
                     as_json,

@@ -1,6 +1,5 @@
 """`langchain-octopus serve`."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +13,9 @@ from langchain_octopus.errors import ConfigurationError
 def serve_command(
     index_path: options.IndexPath = None,
     model: options.Model = None,
-    host: Annotated[str, typer.Option(help="Any but loopback needs a token.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(help="The address. Any but loopback needs a token.")
+    ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The port.")] = 8000,
     token: Annotated[
         str | None, typer.Option(envvar="OCTOPUS_TOKEN", help="The bearer token to require.")
@@ -44,16 +45,12 @@ def serve_command(
 ) -> None:
     """Serve selection over HTTP, or the whole index as one MCP server."""
     from langchain_octopus.cli import stored
-    from langchain_octopus.experience import Experience
-    from langchain_octopus.selection.scope import Scope, warn_of_source_names
     from langchain_octopus.serve import serve_http, serve_mcp
     from langchain_octopus.sessions import Octopus, RedisSessionStore
     from langchain_octopus.sources import source_for_file
 
     mcp = mcp or stdio
-    scope = Scope(
-        mcp_urls or None, sources or None, read_only, tools=tools or None, exclude=exclude
-    )
+    scope = options.make_scope(mcp_urls, sources, read_only, tools, exclude)
     if not mcp and (config or not scope.is_open):
         raise ConfigurationError(
             "--config, --source, --mcp-url, --tool, --exclude and --read-only need --mcp. The HTTP "
@@ -76,12 +73,9 @@ def serve_command(
         store = RedisSessionStore(redis)
     with (
         stored.open_index(index_path, model, map(source_for_file, config or ())) as index,
-        Experience(index) if use_experience else nullcontext() as experience,
+        stored.open_experience(index, use_experience) as experience,
     ):
-        stored.require_known(
-            "source", sources or (), stored.source_ids(index.snapshot().generation)
-        )
-        warn_of_source_names(scope, index.capabilities)
+        stored.check_scope(scope, index.snapshot())
         allowed = sum(map(scope.allows, index.capabilities))
         protocol = "mcp" if mcp else "http"
         if as_json:

@@ -10,8 +10,9 @@ def setup_models_command(model: options.Model = None, as_json: options.Json = Fa
 
     provider = options.make_embeddings(model)
     dimensions = len(provider.embed_query("ready"))  # fetches it, and proves that it runs
-    name = provider.model_name or model
-    folder = HF_HUB_CACHE if provider.model_name else model
+    name = folder = model
+    if provider.model_name:  # a model from the Hub, not from a folder
+        name, folder = provider.model_name, HF_HUB_CACHE
     print_result(
         as_json,
         {"model": name, "dimensions": dimensions, "folder": folder},

@@ -1,1 +1,1 @@
-"""Which source may say what, and which definitions wait for approval."""
+"""Checks where each tool comes from, and quarantines suspicious definitions."""

@@ -1,1 +1,1 @@
-"""The named numbers by which the scorer judges a tool."""
+"""Computes the features from which the scorer works out a tool's chance."""

@@ -1,1 +1,1 @@
-"""From what was said to the texts that tools are matched against."""
+"""Splits messages into intents, the short texts that tools are matched against."""
