@@ -40,6 +40,16 @@ class HttpEmbeddingProvider(ArrayEmbeddings):
             someone is waiting, and selection can fall back to keywords.
         query_prompt: Goes before each request, for a model that was trained with a prefix.
         document_prompt: The same for each tool's text.
+
+    Raises:
+        ConfigurationError: If the URL, the model's name or a limit is not valid. Nothing connects
+            until first use.
+
+    Example:
+        ```python
+        provider = HttpEmbeddingProvider("http://localhost:11434/api/embed", "nomic-embed-text")
+        index = OctopusIndex(index_path="data/index", embedding_provider=provider)
+        ```
     """
 
     def __init__(
@@ -66,6 +76,7 @@ class HttpEmbeddingProvider(ArrayEmbeddings):
         self._endpoint = Endpoint(url, headers, bearer=api_key)
         self._batch_size = batch_size
         limits = partial(Limits, permanent_error=TOO_LONG)
+        # Both tables go by whether the texts are queries.
         self._limits = {
             False: limits(timeout, retries, max_bytes=_MAX_ANSWER_BYTES),
             True: limits(min(timeout, query_timeout), min(retries, 1), max_wait=1),
@@ -77,19 +88,37 @@ class HttpEmbeddingProvider(ArrayEmbeddings):
         return f"{type(self).__name__}(url={self._endpoint.shown!r}, model={self.model!r})"
 
     def encode(self, texts: Sequence[str], *, queries: bool) -> Vectors:
+        """Embed `texts`, in batches.
+
+        Args:
+            texts: At least one. Each is cut to 8,000 bytes.
+            queries: Whether they are users' requests, and not tools' texts.
+
+        Returns:
+            A row for each text.
+
+        Raises:
+            EmbeddingError: If the service fails, or its answer holds no usable vectors.
+        """
         with self._reporting_failure():
             return np.vstack([self._embed(batch, queries) for batch in self._batches(texts)])
 
     async def aencode(self, texts: Sequence[str], *, queries: bool) -> Vectors:
-        """`encode` for an event loop."""
+        """Like `encode`, without blocking the event loop."""
         with self._reporting_failure():
             return np.vstack([await self._aembed(batch, queries) for batch in self._batches(texts)])
 
     async def aembed_documents(self, texts: list[str]) -> list[list[float]]:
-        return list((await self.aencode(texts, queries=False)).tolist()) if texts else []
+        """Embed tools' texts. Raises `EmbeddingError` like `encode`."""
+        if not texts:
+            return []
+        vectors = await self.aencode(texts, queries=False)
+        return list(vectors.tolist())
 
     async def aembed_query(self, text: str) -> list[float]:
-        return list((await self.aencode([text], queries=True))[0].tolist())
+        """Embed one request. Raises `EmbeddingError` like `encode`."""
+        vectors = await self.aencode([text], queries=True)
+        return list(vectors[0].tolist())
 
     def close(self) -> None:
         """Close the kept connections. A later request connects again."""
@@ -133,7 +162,8 @@ class HttpEmbeddingProvider(ArrayEmbeddings):
         return {"model": self.model, "input": inputs}
 
     def _vectors(self, body: dict[str, Any], reply: Reply) -> Vectors:
-        if (rows := _rows(reply.value)) is None:
+        rows = _rows(reply.value)
+        if rows is None:
             raise EmbeddingError(
                 f'{self!r} returned neither Ollama\'s "embeddings" nor OpenAI\'s "data" with each '
                 "index once. Check that the URL ends in /api/embed or /v1/embeddings."
@@ -160,7 +190,7 @@ class HttpEmbeddingProvider(ArrayEmbeddings):
 
 
 def _is_refusal(error: Exception, queries: bool) -> bool:
-    """Whether the texts may be the cause. A user is not kept waiting to find out about a 500."""
+    """Tell whether the texts may be the cause. No user waits to find out about a 500."""
     if not isinstance(error, HttpError):
         return False
     if error.status == _SERVER_ERROR:
@@ -173,7 +203,7 @@ def _bytes(text: str) -> bytes:
 
 
 def _rows(answer: Any) -> Any:
-    """The vectors of an answer in either format, in the order of the inputs."""
+    """Take the vectors of an answer in either format, in the order of the inputs."""
     with suppress(AttributeError, KeyError, TypeError):
         if "embeddings" in answer:
             return answer["embeddings"]

@@ -28,7 +28,9 @@ _INDEXES_KEPT = 8
 
 
 class OctopusToolRetriever:
-    """A `ToolRetriever`. It returns only tools that it was given, and none in quarantine.
+    """Ranks tools for LangChain's `ToolSearchMiddleware`.
+
+    It returns only tools that it was given, and none in quarantine.
 
     Args:
         index: An index that holds the searchable tools. Without it, each new set of tools is
@@ -36,7 +38,11 @@ class OctopusToolRetriever:
         k: The most tools that a search returns.
         policy: How tools are ranked.
         embedding_provider: The model, when there is no `index`.
-        experience: Ranks by what requests without a tenant have taught. It needs `index`.
+        experience: Ranks by the records of requests without a tenant. It needs `index`.
+
+    Raises:
+        ConfigurationError: If `k` is below 1, `index` comes with `embedding_provider`, or
+            `experience` comes without `index`.
 
     Example:
         ```python
@@ -71,12 +77,26 @@ class OctopusToolRetriever:
     def retrieve(
         self, query: str, tools: Sequence[BaseTool], runtime: object = None
     ) -> list[SearchHit]:
-        """Those of `tools` that match `query`, best first."""
+        """Search `tools`.
+
+        Args:
+            query: What the model is looking for.
+            tools: The tools to choose from. One that `index` lacks is skipped with a warning.
+            runtime: Unused. The middleware passes it.
+
+        Returns:
+            Up to `k` hits, best first. None, if no tool fits.
+
+        Example:
+            ```python
+            hits = OctopusToolRetriever().retrieve("send an email", tools)
+            ```
+        """
         if not tools:
             return []
         snapshot = (self._index or self._index_of(tools)).snapshot()
         offered = _usable(snapshot, tools)
-        engine = Engine(snapshot, self._policy, _Among(ids=frozenset(offered)), self._experience)
+        engine = Engine(snapshot, self._policy, _IdScope(ids=frozenset(offered)), self._experience)
         return [
             SearchHit(offered[match.capability.capability_id], match.score)
             for match in engine.search(query, self._k)
@@ -85,6 +105,7 @@ class OctopusToolRetriever:
     async def aretrieve(
         self, query: str, tools: Sequence[BaseTool], runtime: object = None
     ) -> list[SearchHit]:
+        """Run `retrieve` in a worker thread, with its arguments and result."""
         return await asyncio.to_thread(self.retrieve, query, tools, runtime)
 
     def _index_of(self, tools: Sequence[BaseTool]) -> OctopusIndex:
@@ -100,8 +121,8 @@ class OctopusToolRetriever:
 
 
 @dataclass(frozen=True, repr=False)
-class _Among(Scope):
-    """Limits before ranking, so that other tools of the index cannot crowd these out."""
+class _IdScope(Scope):
+    """Allows only `ids`. As a scope it acts before ranking, so others cannot crowd them out."""
 
     ids: frozenset[str] = frozenset()
 
@@ -110,10 +131,11 @@ class _Among(Scope):
 
 
 def _usable(snapshot: Snapshot, tools: Sequence[BaseTool]) -> dict[str, BaseTool]:
-    """The host's objects, by capability id."""
+    """Map capability ids to those `tools` that the index has and does not hold back."""
     usable, unknown = {}, []
     for tool in tools:
-        if (capability := snapshot.identities.find_description(tool)) is None:
+        capability = snapshot.identities.find_description(tool)
+        if capability is None:
             unknown.append(tool.name)
         elif not capability.reasons:
             usable[capability.capability_id] = tool

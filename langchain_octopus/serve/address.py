@@ -19,7 +19,7 @@ _SHUTDOWN_SECONDS = 10
 
 
 def is_loopback(host: str) -> bool:
-    """No name is looked up: whoever controls a name can point it anywhere."""
+    """Tell whether `host` is this machine. No name is looked up, as it could point anywhere."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -27,7 +27,7 @@ def is_loopback(host: str) -> bool:
 
 
 def checked_token(token: str | None) -> str | None:
-    """An empty token is refused, since an unset variable must not turn the check off."""
+    """Refuse an empty token, since an unset variable must not turn the check off."""
     if token is None:
         return None
     if not (isinstance(token, str) and re.fullmatch(r"[!-~]+", token.strip())):
@@ -39,7 +39,7 @@ def checked_token(token: str | None) -> str | None:
 
 
 def listen(host: str, port: int, token: str | None) -> socket.socket:
-    """Bind here, because uvicorn would exit the process if it could not."""
+    """Open the listening socket. Left to uvicorn, a failure would exit the process."""
     if checked_token(token) is None and not is_loopback(host):
         raise ConfigurationError(
             f"Other machines could reach {host!r}, so it needs a token. "
@@ -51,7 +51,9 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
-        cause = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
+        cause = error.strerror
+        if error.errno == errno.EADDRINUSE:
+            cause = "it is in use"
         raise ConfigurationError(
             f"Cannot listen on port {port} of {host}: {cause}. Choose another port or host."
         ) from error
@@ -61,6 +63,7 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
 
 
 def run(app: "ASGIApp", listener: socket.socket) -> None:
+    """Serve `app` until interrupted."""
     import uvicorn
 
     config = uvicorn.Config(

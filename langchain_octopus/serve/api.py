@@ -16,7 +16,7 @@ from langchain_octopus._core.redaction import redact_urls
 from langchain_octopus.errors import ConcurrentUpdateError, ConfigurationError, OctopusError
 from langchain_octopus.selection.scope import Scope
 from langchain_octopus.serve.guard import Guard, problem
-from langchain_octopus.serve.loader import Loader
+from langchain_octopus.serve.loader import IndexLoader
 from langchain_octopus.serve.models import Conversation, Problem, Status, TurnRequest, TurnResponse
 from langchain_octopus.serve.store_probe import StoreProbe
 from langchain_octopus.sessions import Octopus
@@ -31,7 +31,7 @@ _SESSION = "/sessions/{session_id:path}"  # an id may hold a slash
 
 
 def build_app(octopus: Octopus, token: str | None) -> FastAPI:
-    loader = Loader(octopus)
+    loader = IndexLoader(octopus)
     store = StoreProbe(octopus.session_store)
 
     @asynccontextmanager
@@ -50,8 +50,8 @@ def build_app(octopus: Octopus, token: str | None) -> FastAPI:
         redoc_url=None,
     )
     app.add_middleware(Guard, token=token, max_body=MAX_BODY, public=_PUBLIC)
-    app.exception_handler(RequestValidationError)(_invalid)
-    app.exception_handler(OctopusError)(_failed)
+    app.exception_handler(RequestValidationError)(_answer_invalid_request)
+    app.exception_handler(OctopusError)(_answer_failure)
 
     @app.get("/health")
     async def health() -> Status:
@@ -62,7 +62,8 @@ def build_app(octopus: Octopus, token: str | None) -> FastAPI:
     async def ready() -> Status:
         """Whether the index is loaded, and the session store answers."""
         await _require_index(loader, wait=0)
-        if cause := await store.problem():
+        cause = await store.problem()
+        if cause:
             raise HTTPException(503, cause, {"Retry-After": "1"})
         return Status(status="ready")
 
@@ -77,7 +78,7 @@ def build_app(octopus: Octopus, token: str | None) -> FastAPI:
     return app
 
 
-def _routes(octopus: Octopus, loader: Loader) -> APIRouter:
+def _routes(octopus: Octopus, loader: IndexLoader) -> APIRouter:
     router = APIRouter()
 
     @router.post("/capabilities", response_model=TurnResponse)
@@ -115,23 +116,25 @@ def _routes(octopus: Octopus, loader: Loader) -> APIRouter:
     return router
 
 
-async def _require_index(loader: Loader, *, wait: float) -> None:
+async def _require_index(loader: IndexLoader, *, wait: float) -> None:
     loader.start()  # a mounted app gets no lifespan
     if wait and not loader.tried.is_set():
         await asyncio.to_thread(loader.tried.wait, wait)
-    if cause := loader.problem:
+    cause = loader.problem
+    if cause:
         raise HTTPException(503, cause, {"Retry-After": "1"})
 
 
 async def _refuse_query_string(request: Request) -> None:
-    """A limit that was put there would be ignored, and so allow everything."""
+    # A limit that was put there would be ignored, and so allow everything.
     if request.query_params:
         raise HTTPException(422, "This API takes no query string. Put options in the JSON body.")
 
 
-async def _invalid(request: Request, error: RequestValidationError) -> JSONResponse:
-    """FastAPI's own answer quotes the input, whose URLs may hold keys."""
-    return problem(422, " ".join(dict.fromkeys(map(_cause, error.errors()[:10]))))
+async def _answer_invalid_request(request: Request, error: RequestValidationError) -> JSONResponse:
+    """Replace FastAPI's own answer, which quotes the input, whose URLs may hold keys."""
+    causes = dict.fromkeys(map(_cause, error.errors()[:10]))
+    return problem(422, " ".join(causes))
 
 
 def _cause(error: dict[str, Any]) -> str:
@@ -143,7 +146,7 @@ def _cause(error: dict[str, Any]) -> str:
     return f"{field}: {error['msg']}."
 
 
-async def _failed(request: Request, error: OctopusError) -> JSONResponse:
+async def _answer_failure(request: Request, error: OctopusError) -> JSONResponse:
     if isinstance(error, ConfigurationError):
         return problem(422, redact_urls(str(error)))
     if isinstance(error, ConcurrentUpdateError):

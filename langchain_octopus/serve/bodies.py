@@ -11,7 +11,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def body_problem(body: bytes) -> str | None:
-    """Why `body` must go no further. Plain syntax errors are left to the server."""
+    """Say why `body` must be refused, if it must. Plain syntax errors are left to the server."""
     try:
         value = json.loads(body)
     except RecursionError:
@@ -25,9 +25,9 @@ def body_problem(body: bytes) -> str | None:
     except ValueError:
         return "The body holds a number with too many digits."
     # An MCP answer repeats the id, and could not be encoded.
-    identifier = value.get("id") if isinstance(value, dict) else None
-    if isinstance(identifier, str) and _SURROGATE.search(identifier):
-        return 'The "id" is not valid Unicode.'
+    match value:
+        case {"id": str(identifier)} if _SURROGATE.search(identifier):
+            return 'The "id" is not valid Unicode.'
     return _TOO_DEEP if _is_too_deep(value) else None
 
 

@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 
 class Gateway:
-    """Reads the newest snapshot on each request, so a quarantine takes effect at once."""
+    """Finds and runs tools. It looks for a newer index on each request, to heed a quarantine."""
 
     def __init__(
         self,
@@ -54,10 +54,12 @@ class Gateway:
 
     async def call(self, name: str, arguments: dict[str, Any]) -> ToolMessage:
         """Run a tool. Any failure is a message with `status="error"`."""
-        if (tool := await asyncio.to_thread(self._tool, name)) is None:
+        tool = await asyncio.to_thread(self._tool, name)
+        if tool is None:
             # One answer for forbidden, quarantined and invented tools, so that it reveals nothing.
             return _failure(f"That tool is not available. Search with {FIND_TOOLS}.")
-        if hidden := _injected(tool) & arguments.keys():
+        hidden = _injected_arguments(tool) & arguments.keys()
+        if hidden:
             return _failure(f"The tool takes no argument {min(hidden)!r}.")
         call = {"type": "tool_call", "id": uuid4().hex, "name": name, "args": arguments}
         try:
@@ -76,8 +78,8 @@ class Gateway:
         return self._index.descriptor(capability)
 
 
-def _injected(tool: BaseTool) -> set[str]:
-    """The arguments that a Python tool expects from its host, which no client may supply."""
+def _injected_arguments(tool: BaseTool) -> set[str]:
+    """Name the arguments that a Python tool expects from its host, which no client may supply."""
     if not isinstance(tool, Descriptor) or isinstance(tool.implementation.args_schema, dict):
         return set()
     return get_all_basemodel_annotations(tool.get_input_schema()).keys() - tool.args.keys()

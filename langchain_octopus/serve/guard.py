@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from langchain_octopus.serve.address import is_loopback
 from langchain_octopus.serve.bodies import body_problem
 
-_PARSED_AT_ONCE = 2**14
+_MAX_BYTES_PARSED_ON_THE_LOOP = 2**14
 
 
 class Guard:
@@ -38,7 +38,8 @@ class Guard:
             return await self._app(scope, receive, send)
         request = Request(scope, receive)
         path = scope["path"].removeprefix(scope.get("root_path", ""))
-        if refusal := self._refusal(path, request.headers):
+        refusal = self._check_access(path, request.headers)
+        if refusal:
             return await refusal(scope, receive, send)
         try:
             body = await self._read(request)
@@ -47,7 +48,7 @@ class Guard:
         if body is None:
             cause = f"The body is over the limit of {self._max_body:,} bytes."
             return await problem(413, cause)(scope, receive, send)
-        if len(body) > _PARSED_AT_ONCE:
+        if len(body) > _MAX_BYTES_PARSED_ON_THE_LOOP:
             flaw = await asyncio.to_thread(body_problem, body)
         else:
             flaw = body_problem(body)
@@ -60,7 +61,7 @@ class Guard:
 
         return await self._app(scope, replay, send)
 
-    def _refusal(self, path: str, headers: Headers) -> JSONResponse | None:
+    def _check_access(self, path: str, headers: Headers) -> JSONResponse | None:
         if self._token is None:
             # A web page can reach loopback: under its own name (DNS rebinding), or with a form.
             urls = [f"//{headers.get('host', '')}", *headers.getlist("origin")]
@@ -75,7 +76,10 @@ class Guard:
         return problem(401, cause, {"WWW-Authenticate": "Bearer"})
 
     async def _read(self, request: Request) -> bytes | None:
-        """The body, or `None` if it is too long. A chunked one declares no length."""
+        """Return the body, or `None` if it is too long. A chunked one declares no length.
+
+        The limits of Starlette and the MCP SDK answer in plain text, and all our errors are JSON.
+        """
         declared = request.headers.get("content-length", "")
         if declared.isdecimal() and float(declared) > self._max_body:
             return None
@@ -88,12 +92,12 @@ class Guard:
 
 
 def problem(status: int, cause: str, headers: dict[str, str] | None = None) -> JSONResponse:
-    """The form of every error."""
+    """Build an error response. Every one has this form."""
     return JSONResponse({"detail": cause}, status, headers)
 
 
 def _hashed(token: str) -> bytes:
-    """Equal lengths, so that comparing does not reveal the token's."""
+    """Make lengths equal, so that comparing does not reveal the token's."""
     return hashlib.sha256(token.encode()).digest()
 
 

@@ -13,7 +13,7 @@ logger = logging.getLogger(__name__)
 _RETRY_SECONDS = 1
 
 
-class Loader:
+class IndexLoader:
     """Tries until the index is loaded: another process may still be building it."""
 
     def __init__(self, octopus: Octopus) -> None:
@@ -50,7 +50,8 @@ class Loader:
                 self.problem = None
             except Exception as error:
                 self.problem = f"The index is not loaded ({type(error).__name__}). See the log."
-                if logged != (logged := str(error)):
+                if str(error) != logged:
+                    logged = str(error)
                     unexpected = not isinstance(error, OctopusError)
                     logger.warning("Not ready, and still trying. %s", error, exc_info=unexpected)
             self.tried.set()

@@ -14,13 +14,17 @@ _BLOCK: TypeAdapter[ContentBlock] = TypeAdapter(ContentBlock)
 
 
 def to_result(message: ToolMessage) -> CallToolResult:
-    blocks = [message.content] if isinstance(message.content, str) else message.content
-    # Any other artifact is meant for the host alone.
-    artifact = message.artifact if isinstance(message.artifact, dict) else {}
-    structured = artifact.get("structured_content")
+    """Convert a tool's answer. Of its artifact, only the structured content is for the client."""
+    blocks = message.content
+    if isinstance(blocks, str):
+        blocks = [blocks]
+    structured = None
+    match message.artifact:
+        case {"structured_content": dict(content)}:
+            structured = content
     return CallToolResult(
         content=[_content(block) for block in blocks],
-        structuredContent=structured if isinstance(structured, dict) else None,
+        structuredContent=structured,
         isError=message.status == "error",
     )
 

@@ -38,7 +38,7 @@ class TurnRequest(_Body):
 
 
 class RankedCapability(Capability):
-    """A tool with its place in this turn's ranking, from 1, and its share of the request."""
+    """A tool with its place in this turn's ranking, from 1, and its score."""
 
     rank: int
     score: float

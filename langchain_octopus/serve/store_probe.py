@@ -17,7 +17,7 @@ _NO_SESSION = str(UUID(int=0))  # a host's store may take only UUIDs
 
 
 class StoreProbe:
-    """Reads with `get`, which every store has. Anyone may ask, so only one read runs at a time."""
+    """Tries the store's `get`. Anyone may call `/ready`, so only one read runs at a time."""
 
     def __init__(self, store: SessionStore) -> None:
         self._store = store
@@ -26,7 +26,7 @@ class StoreProbe:
         watch_forks(self)
 
     async def problem(self) -> str | None:
-        """Why the store cannot be used. It names no address."""
+        """Say why the store cannot be used, if it cannot. The text names no address."""
         if self._reading is None or self._reading.done():
             self._reading = start_daemon(self._read)
         reading = asyncio.wrap_future(self._reading)

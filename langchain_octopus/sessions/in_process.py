@@ -1,4 +1,4 @@
-"""Conversations in this process's memory."""
+"""Keep conversations in this process."""
 
 import math
 import threading
@@ -9,7 +9,7 @@ from cachetools import Cache, TTLCache
 
 from langchain_octopus._core.forking import ForkSafeLock
 from langchain_octopus.errors import ConfigurationError
-from langchain_octopus.sessions.locks import Locks
+from langchain_octopus.sessions.locks import KeyedLocks
 from langchain_octopus.sessions.store import DEFAULT_TTL, Change, checked_seconds
 
 
@@ -19,6 +19,14 @@ class InMemorySessionStore:
     Args:
         ttl: Seconds after its last turn at which a conversation is forgotten. `None` is never.
         max_sessions: Beyond this many, the conversation that has been idle longest is forgotten.
+
+    Raises:
+        ConfigurationError: If `ttl` or `max_sessions` is not a positive number.
+
+    Example:
+        ```python
+        octopus = Octopus(index, session_store=InMemorySessionStore(ttl=3600))
+        ```
     """
 
     def __init__(self, *, ttl: float | None = DEFAULT_TTL, max_sessions: int = 10_000) -> None:
@@ -29,9 +37,10 @@ class InMemorySessionStore:
         seconds = math.inf if ttl is None else checked_seconds("ttl", ttl)
         self._sessions: TTLCache[str, str] = TTLCache(max_sessions, seconds, monotonic)
         self._guard = ForkSafeLock()
-        self._turns = Locks(threading.Lock)
+        self._turns = KeyedLocks(threading.Lock)
 
     def get(self, session_id: str) -> str | None:
+        """Return the conversation's stored text, or `None`."""
         with self._guard, suppress(KeyError):
             self._sessions.expire()
             # The base class's lookup, since looking at a conversation does not make it less idle.
@@ -39,12 +48,14 @@ class InMemorySessionStore:
         return None
 
     def update(self, session_id: str, change: Change) -> None:
-        with self._turns.of(session_id):
+        """Store `change(text)`. Other writers of this conversation wait meanwhile."""
+        with self._turns.get(session_id):
             text = change(self.get(session_id))
             with self._guard:
                 self._sessions[session_id] = text
 
     def delete(self, session_id: str) -> None:
+        """Forget the conversation, if it is known."""
         # After any turn in progress, which would otherwise bring the conversation back.
-        with self._turns.of(session_id), self._guard:
+        with self._turns.get(session_id), self._guard:
             self._sessions.pop(session_id, None)

@@ -10,8 +10,8 @@ from langchain_octopus._core.forking import watch_forks
 Lock = TypeVar("Lock")
 
 
-class Locks(Generic[Lock]):
-    """Locks by key. Each exists only while someone holds it or waits for it."""
+class KeyedLocks(Generic[Lock]):
+    """Hands out one lock for each key, which exists only while someone holds or awaits it."""
 
     def __init__(self, make: Callable[[], Lock]) -> None:
         self._make = make
@@ -19,7 +19,7 @@ class Locks(Generic[Lock]):
         self._locks: WeakValueDictionary[Hashable, Lock] = WeakValueDictionary()
         watch_forks(self)
 
-    def of(self, key: Hashable) -> Lock:
+    def get(self, key: Hashable) -> Lock:
         with self._guard:
             return self._locks.setdefault(key, self._make())
 

@@ -14,9 +14,9 @@ from langchain_octopus.index.options import StrPath
 from langchain_octopus.selection.engine import Engine
 from langchain_octopus.selection.policy import SelectionPolicy, checked_policy
 from langchain_octopus.sessions.in_process import InMemorySessionStore
-from langchain_octopus.sessions.locks import Locks
+from langchain_octopus.sessions.locks import KeyedLocks
 from langchain_octopus.sessions.request import Request, TurnOptions, checked_id
-from langchain_octopus.sessions.result import RetrievalResult, render
+from langchain_octopus.sessions.result import RetrievalResult, build_result
 from langchain_octopus.sessions.state import Session
 from langchain_octopus.sessions.store import SessionStore
 
@@ -30,7 +30,7 @@ class _Outcome(NamedTuple):
 
 
 class Octopus:
-    """Chooses each turn's tools, and remembers conversations by id. Share one across threads.
+    """Chooses each turn's tools, and keeps conversations by id. Share one across threads.
 
     Args:
         index: The catalog.
@@ -38,7 +38,11 @@ class Octopus:
         embedding_provider: The model with which the index at `index_path` was built.
         policy: Limits, and how tools are chosen.
         session_store: Where conversations are kept. The default is this process's memory.
-        experience: Ranks by past use, which you tell it of with `experience.record`.
+        experience: Ranks by past use. `Octopus` runs no tools, so call `experience.record`.
+
+    Raises:
+        ConfigurationError: If neither `index` nor `index_path` is given, or both are, or an
+            argument has the wrong type.
 
     Example:
         ```python
@@ -78,16 +82,37 @@ class Octopus:
         self.policy = checked_policy(policy)
         self.session_store = InMemorySessionStore() if session_store is None else session_store
         self.experience = checked_experience(experience)
-        self._waiting = Locks(asyncio.Lock)
+        self._waiting = KeyedLocks(asyncio.Lock)
 
     async def initialize(self) -> list[dict[str, Any]]:
-        """Load the index now instead of on the first turn, and give its capabilities."""
+        """Load the index now instead of on the first turn. It never builds or updates one.
+
+        Returns:
+            The index's capabilities, as dicts.
+
+        Raises:
+            IndexNotFoundError: If the index has not been built.
+
+        Example:
+            ```python
+            print(len(await octopus.initialize()), "tools")
+            ```
+        """
         return await asyncio.to_thread(lambda: [c.to_dict() for c in self.index.capabilities])
 
     def retrieve(
         self, query: str, session_id: str = DEFAULT_SESSION, **options: Unpack[TurnOptions]
     ) -> list[dict[str, Any]]:
-        """The `tools` of `retrieve_result`."""
+        """Take one turn like `retrieve_result`, with its arguments and errors.
+
+        Returns:
+            Only the tools to bind.
+
+        Example:
+            ```python
+            tools = octopus.retrieve("Book a taxi", session_id="c1")
+            ```
+        """
         return self.retrieve_result(query, session_id, **options).tools
 
     def retrieve_result(
@@ -101,13 +126,36 @@ class Octopus:
             **options: `allowed_mcp_urls` and `scope` limit this request, and a tool must pass
                 both. `assistant` is the reply that the user is answering, and `called` lists
                 the ids or bound names of the tools called since the last turn.
+
+        Returns:
+            The tools to bind, and how this turn ranked them.
+
+        Raises:
+            ConfigurationError: If an argument has the wrong type or is over its limit.
+            TypeError: If a keyword is unknown.
+            StorageError: If the index is missing, the store fails, or the state is damaged.
+            FormatVersionError: If a newer release wrote the conversation.
+
+        Example:
+            ```python
+            result = octopus.retrieve_result("Yes", "c1", assistant="Shall I book a taxi?")
+            print(result.tool_ids)
+            ```
         """
         return self._turn(Request.checked(query, session_id, options)).result
 
     async def aretrieve_result(
         self, query: str, session_id: str = DEFAULT_SESSION, **options: Unpack[TurnOptions]
     ) -> RetrievalResult:
-        """`retrieve_result` in a worker thread."""
+        """Run `retrieve_result` in a worker thread, with its arguments, result and errors.
+
+        A turn that is cancelled before its selection is complete is not stored.
+
+        Example:
+            ```python
+            result = await octopus.aretrieve_result("Book a taxi", session_id="c1")
+            ```
+        """
         checked_id(session_id)
         cancelled = threading.Event()
 
@@ -115,7 +163,7 @@ class Octopus:
             return self._turn(Request.checked(query, session_id, options), cancelled)
 
         # Wait here, or one busy conversation would fill the loop's threads and stall the others.
-        async with self._waiting.of((asyncio.get_running_loop(), session_id)):
+        async with self._waiting.get((asyncio.get_running_loop(), session_id)):
             try:
                 return (await asyncio.to_thread(turn)).result
             finally:
@@ -124,7 +172,17 @@ class Octopus:
     def process(
         self, query: str, session_id: str = DEFAULT_SESSION, **options: Unpack[TurnOptions]
     ) -> dict[str, Any]:
-        """`retrieve_result` as plain JSON, with the conversation's state and the time taken."""
+        """Take one turn like `retrieve_result`, with its arguments and errors.
+
+        Returns:
+            Plain JSON: `retrieved_tools`, `active_tools` (those to bind), `tool_ids`, `session`
+            (as from `get_session`) and `timing`.
+
+        Example:
+            ```python
+            print(octopus.process("Book a taxi", session_id="c1")["timing"])
+            ```
+        """
         started = time.perf_counter()
         result, session, selection_ms = self._turn(Request.checked(query, session_id, options))
         total_ms = 1000 * (time.perf_counter() - started)
@@ -137,11 +195,41 @@ class Octopus:
         }
 
     def get_session(self, session_id: str = DEFAULT_SESSION) -> dict[str, Any]:
-        """A conversation as its last request saw it. An unknown one is empty, at turn 0."""
+        """Describe a conversation as its last request saw it.
+
+        Args:
+            session_id: The conversation. An unknown one is empty, at turn 0.
+
+        Returns:
+            `session_id`, `turn`, `active_tool_ids`, and in `active_state` the turn that last
+            needed each of those tools.
+
+        Raises:
+            StorageError: If the store fails, or the state is damaged.
+            FormatVersionError: If a newer release wrote the conversation.
+
+        Example:
+            ```python
+            print(octopus.get_session("c1")["active_tool_ids"])
+            ```
+        """
         return Session.loads(self.session_store.get(checked_id(session_id))).describe(session_id)
 
     def reset_session(self, session_id: str = DEFAULT_SESSION) -> None:
-        """Take a conversation back to turn 0, with no tools."""
+        """Take a conversation back to turn 0, with no tools.
+
+        Args:
+            session_id: The conversation. An unknown one stays unknown.
+
+        Raises:
+            StorageError: If the store fails, or the state is damaged.
+            FormatVersionError: If a newer release wrote the conversation.
+
+        Example:
+            ```python
+            octopus.reset_session("c1")
+            ```
+        """
 
         def reset(stored: str | None) -> str:
             Session.loads(stored)  # refuses what a newer release wrote
@@ -151,7 +239,19 @@ class Octopus:
             self.session_store.update(session_id, reset)
 
     def delete_session(self, session_id: str = DEFAULT_SESSION) -> None:
-        """Erase a conversation from the store, whatever its format."""
+        """Erase a conversation from the store, even if its state cannot be read.
+
+        Args:
+            session_id: The conversation.
+
+        Raises:
+            StorageError: If the store fails.
+
+        Example:
+            ```python
+            octopus.delete_session("c1")
+            ```
+        """
         self.session_store.delete(checked_id(session_id))
 
     def _turn(self, request: Request, cancelled: threading.Event | None = None) -> _Outcome:
@@ -171,6 +271,6 @@ class Octopus:
         snapshot = self.index.snapshot(refresh=False)
         engine = Engine(snapshot, self.policy, request.scope, self.experience)
         selection, after = engine.decide([request.turn_input(snapshot)], before.working_set)
-        result = render(selection, after.compact, request.session_id)
+        result = build_result(selection, after.compact, request.session_id)
         hidden = tuple(key for key in after.held if key not in result.tool_ids)
         return _Outcome(result, Session(after, hidden), selection.elapsed_ms)

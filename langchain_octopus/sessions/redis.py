@@ -1,7 +1,8 @@
 """Conversations in Redis, shared by many processes.
 
-Writers of one conversation stand in a queue. With a plain lock, or with retries on conflict,
-a busy worker could overtake a slow one for ever.
+Writers of one conversation stand in a queue, and a write counts only from its front. redis-py's
+`Lock` does neither: a busy worker could overtake a slow one for ever, and one that stalled past
+its lease could overwrite a newer state.
 """
 
 import inspect
@@ -67,6 +68,17 @@ class RedisSessionStore:
         ttl: Seconds after its last turn at which a conversation is forgotten. `None` is never.
         prefix: The start of every key.
         lease: Seconds for which a worker that died or stalled can hold up its conversation.
+
+    Raises:
+        MissingExtraError: If the `redis` extra is not installed.
+        ConfigurationError: If the URL is malformed, the client is async, or both or neither is
+            given. Nothing connects until first use.
+
+    Example:
+        ```python
+        store = RedisSessionStore("redis://localhost:6379/0", ttl=3600)
+        octopus = Octopus(index, session_store=store)
+        ```
     """
 
     def __init__(
@@ -91,17 +103,36 @@ class RedisSessionStore:
         self._lease_ms = math.ceil(1000 * checked_seconds("lease", lease))
         self._redis_error = redis.RedisError
         self._owns_client = isinstance(url, str)
-        self._client = _connect(url) if self._owns_client else _checked(client or url)
+        if self._owns_client:
+            self._client = _connect(url)
+        else:
+            self._client = _checked_client(client or url)
 
     def get(self, session_id: str) -> str | None:
+        """Return the conversation's stored text, or `None`.
+
+        Raises:
+            StorageError: If Redis fails.
+        """
         with self._translating():
             text: str | bytes | None = self._client.get(self._keys(session_id)[0])
         return text.decode(errors="replace") if isinstance(text, bytes) else text
 
     def update(self, session_id: str, change: Change) -> None:
+        """Store `change(text)`, after the writers of this conversation that came earlier.
+
+        Raises:
+            StorageError: If Redis fails.
+            ConcurrentUpdateError: If `change` outlasts its lease four times.
+        """
         self._write(session_id, lambda: change(self.get(session_id)))
 
     def delete(self, session_id: str) -> None:
+        """Forget the conversation, if it is known.
+
+        Raises:
+            StorageError: If Redis fails.
+        """
         self._write(session_id, lambda: "")
 
     def close(self) -> None:
@@ -164,7 +195,7 @@ def _connect(url: str) -> Any:
     return redis.Redis.from_pool(pool)
 
 
-def _checked(client: Any) -> Any:
+def _checked_client(client: Any) -> Any:
     execute = getattr(client, "execute_command", None)
     if execute is None or inspect.iscoroutinefunction(execute):
         raise ConfigurationError(

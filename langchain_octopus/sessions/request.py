@@ -36,7 +36,8 @@ class Request:
     @classmethod
     def checked(cls, query: str, session_id: str, options: TurnOptions) -> "Request":
         # A misspelt limit must not quietly allow everything.
-        if unknown := options.keys() - TurnOptions.__optional_keys__:
+        unknown = options.keys() - TurnOptions.__optional_keys__
+        if unknown:
             known = ", ".join(TurnOptions.__annotations__)
             raise TypeError(f"Unexpected keyword {min(unknown)!r}. A turn takes {known}.")
         assistant = options.get("assistant") or ""
@@ -45,9 +46,9 @@ class Request:
         return cls(
             checked_id(session_id),
             query,
-            _narrowed(options.get("scope"), options.get("allowed_mcp_urls")),
+            _narrow_scope(options.get("scope"), options.get("allowed_mcp_urls")),
             assistant,
-            _strings("called", options.get("called") or ()),
+            _checked_strings("called", options.get("called") or ()),
         )
 
     def turn_input(self, snapshot: Snapshot) -> TurnInput:
@@ -64,21 +65,21 @@ def checked_id(session_id: str) -> str:
     return session_id
 
 
-def _strings(name: str, value: Any) -> list[str]:
-    is_list = isinstance(value, Iterable) and not isinstance(value, str)
-    items = list(value) if is_list else []
-    if not (is_list and all(isinstance(item, str) for item in items)):
-        raise ConfigurationError(f'{name}= takes a list of strings, even for one: {name}=["..."].')
-    return items
+def _checked_strings(name: str, value: Any) -> list[str]:
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        items = list(value)
+        if all(isinstance(item, str) for item in items):
+            return items
+    raise ConfigurationError(f'{name}= takes a list of strings, even for one: {name}=["..."].')
 
 
-def _narrowed(scope: Scope | None, urls: Collection[str] | None) -> Scope:
+def _narrow_scope(scope: Scope | None, urls: Collection[str] | None) -> Scope:
     if not isinstance(scope, Scope | None):
         raise ConfigurationError("scope= takes a Scope, such as Scope(read_only=True).")
     scope = scope or Scope()
     if urls is None:
         return scope
-    urls = _strings("allowed_mcp_urls", urls)
+    urls = _checked_strings("allowed_mcp_urls", urls)
     check_url_count("allowed_mcp_urls", urls)
     narrowed = replace(scope, mcp_urls=urls)  # refuses a malformed URL
     if scope.mcp_urls is None:
@@ -87,6 +88,6 @@ def _narrowed(scope: Scope | None, urls: Collection[str] | None) -> Scope:
 
 
 def _within(urls: Collection[str], limit: Collection[str]) -> list[str]:
-    """Those `urls` that `limit` names, whole or without their credentials, as a scope may."""
+    """Keep those `urls` that `limit` names, whole or without their credentials, as a scope may."""
     allowed = set(map(url_digest, limit))
     return [url for url in urls if {url_digest(url), url_digest(public_url(url))} & allowed]

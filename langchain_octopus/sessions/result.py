@@ -11,7 +11,14 @@ from langchain_octopus.selection.selection import Selection
 
 @dataclass(frozen=True)
 class RetrievalResult:
-    """The tools of one turn. The dicts are copies, which the caller may change."""
+    """The tools of one turn. The dicts are copies, which the caller may change.
+
+    Example:
+        ```python
+        result = octopus.retrieve_result("Reply to the email", session_id="c1")
+        print(result.turn, [tool["bound_name"] for tool in result.tools])
+        ```
+    """
 
     tools: list[dict[str, Any]]
     """The tools to bind: this turn's, and those kept from earlier ones, in a stable order."""
@@ -21,11 +28,14 @@ class RetrievalResult:
     """The capability ids of `tools`."""
     session_id: str
     turn: int
+    """How many messages the conversation has had, with this one."""
 
 
-def render(selection: Selection, compact: Collection[str], session_id: str) -> RetrievalResult:
+def build_result(
+    selection: Selection, compact: Collection[str], session_id: str
+) -> RetrievalResult:
     return RetrievalResult(
-        tools=[_shown(c) if c.capability_id in compact else c.to_dict() for c in selection.bound],
+        tools=[_as_dict(capability, compact) for capability in selection.bound],
         retrieved_tools=[
             match.capability.to_dict() | {"rank": rank, "score": float(match.score)}
             for rank, match in enumerate(selection.chosen, 1)
@@ -36,7 +46,9 @@ def render(selection: Selection, compact: Collection[str], session_id: str) -> R
     )
 
 
-def _shown(capability: Capability) -> dict[str, Any]:
+def _as_dict(capability: Capability, compact: Collection[str]) -> dict[str, Any]:
+    if capability.capability_id not in compact:
+        return capability.to_dict()
     view = schema.render(capability, "compact")
     shorter = {"description": view.description, "input_schema": view.input_schema}
     return capability.model_copy(update=shorter).to_dict()

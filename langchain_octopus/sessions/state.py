@@ -1,4 +1,4 @@
-"""A conversation as it is stored: ids and numbers, and nothing that was said."""
+"""A conversation as it is stored: ids and numbers, and no message text."""
 
 import json
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ class Session:
 
     working_set: WorkingSet = field(default_factory=WorkingSet)
     hidden: tuple[str, ...] = ()
-    """Held, but not available to the last request."""
+    """The ids in the working set that the last request's scope did not allow."""
 
     @classmethod
     def loads(cls, text: str | None) -> "Session":
@@ -54,7 +54,7 @@ class Session:
         return json.dumps(state, separators=(",", ":"))
 
     def describe(self, session_id: str) -> dict[str, Any]:
-        """What `Octopus.get_session` gives."""
+        """Build the dict that `Octopus.get_session` returns."""
         active = [key for key in self.working_set.held if key not in self.hidden]
         return {
             "session_id": session_id,

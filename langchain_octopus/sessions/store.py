@@ -13,16 +13,28 @@ Change = Callable[[str | None], str]
 
 @runtime_checkable
 class SessionStore(Protocol):
-    """Keeps one JSON text for each conversation. Its methods are called from many threads."""
+    """Keeps one JSON text for each conversation. Its methods are called from many threads.
+
+    Any object with these three methods will do as `Octopus(session_store=)`.
+
+    Example:
+        ```python
+        store: SessionStore = InMemorySessionStore()
+        store.update("c1", lambda text: text or "{}")
+        assert store.get("c1") == "{}"
+        ```
+    """
 
     def get(self, session_id: str) -> str | None:
-        """The stored text, if there is one."""
+        """Return the conversation's stored text, or `None`."""
 
     def update(self, session_id: str, change: Change) -> None:
         """Replace the text with `change(text)`, with no other write to it in between.
 
-        If `change` raises, store nothing and let the error through. After a conflict `change`
-        may be called again; the last call must be the one that is stored.
+        Args:
+            session_id: The conversation.
+            change: Takes the stored text or `None`. If it raises, store nothing and let the error
+                through. After a conflict it may be called again; store what the last call gave.
         """
 
     def delete(self, session_id: str) -> None:
