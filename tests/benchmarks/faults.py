@@ -5,7 +5,6 @@ that source's edition, which lets a reader tell a whole generation from a mixed 
 """
 
 import asyncio
-import multiprocessing
 import os
 import random
 import resource
@@ -24,6 +23,7 @@ from langchain_octopus.errors import ConcurrentUpdateError, StorageError
 from langchain_octopus.index.storage import client_store
 from langchain_octopus.index.storage.folder_store import FolderStore
 from tests.support.databases import chroma_client
+from tests.support.processes import worker_processes
 
 MODEL = DeterministicFakeEmbedding(size=32)
 
@@ -53,15 +53,6 @@ def editions(index, size):
     assert len(dict(counts.keys())) == len(counts), counts
     np.testing.assert_allclose(np.linalg.norm(snapshot.generation.vectors, axis=1), 1, atol=1e-4)
     return dict(counts.keys())
-
-
-def processes():
-    """Children fork from a process that has done the imports, and has started no thread."""
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(
-        ["langchain_octopus.index", "tests.support.databases", "chromadb.api.rust"]
-    )
-    return context
 
 
 def disk_use(folder):
@@ -104,8 +95,10 @@ def _update(folder, edition, size, pipe, file_limit=None):
 
 
 def _start_update(folder, edition, size, file_limit=None):
-    ours, theirs = processes().Pipe()
-    process = processes().Process(target=_update, args=(folder, edition, size, theirs, file_limit))
+    ours, theirs = worker_processes().Pipe()
+    process = worker_processes().Process(
+        target=_update, args=(folder, edition, size, theirs, file_limit)
+    )
     process.start()
     theirs.close()
     assert ours.recv() == "writing"
@@ -189,8 +182,8 @@ def race(folder, *, writers, readers, rounds, size, idle=0, port=None):
     _create(folder, size, port, idle)
     names, place = [f"depot{number}" for number in range(writers)], (folder, port, size)
     with (
-        processes().Manager() as manager,
-        ProcessPoolExecutor(writers + readers, processes()) as pool,
+        worker_processes().Manager() as manager,
+        ProcessPoolExecutor(writers + readers, worker_processes()) as pool,
     ):
         start, done = manager.Barrier(writers + readers), manager.Event()
         reading = [pool.submit(_read, *place, start, done) for _ in range(readers)]

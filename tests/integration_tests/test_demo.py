@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -35,20 +34,19 @@ server.run()
 """
 
 
-def demo(*arguments, stdin="", env=None):
+@pytest.fixture
+def demo(run_script):
     inherited = {
         key: value
         for key, value in os.environ.items()
         if not key.startswith(("OPENAI_", "ANTHROPIC_", "LANGSMITH_", "LANGCHAIN_", "FORCE_COLOR"))
     }
-    return subprocess.run(
-        [sys.executable, RUN, *arguments],
-        input=stdin,
-        env=inherited | {"COLUMNS": "400", "PYTHONUTF8": "1"} | (env or {}),
-        capture_output=True,
-        encoding="utf-8",
-        timeout=300,
-    )
+    inherited |= {"COLUMNS": "400"}
+
+    def run(*arguments, stdin="", env=None):
+        return run_script(RUN, *arguments, stdin=stdin, env=inherited | (env or {}))
+
+    return run
 
 
 def turns(result):
@@ -106,7 +104,7 @@ def openai():
             "OPENAI_BASE_URL": f"http://127.0.0.1:{server.server_port}/v1",
             "OPENAI_API_KEY": "stand-in",
         }
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
 
@@ -136,7 +134,7 @@ def test_scripted_model_searches_for_a_tool_that_is_not_bound_and_gives_up_if_no
     assert "still not bound" in answer.text
 
 
-def test_scripted_conversation():
+def test_scripted_conversation(demo):
     result = demo()
     shown = turns(result)
     assert "Indexed 120 tools" in result.stdout
@@ -159,7 +157,7 @@ def test_scripted_conversation():
     assert "takes tools inline, Octopus saves" in bill
 
 
-def test_own_servers_without_a_model_are_never_called(config):
+def test_own_servers_without_a_model_are_never_called(demo, config):
     result = demo("--config", config, stdin="save a note\n\nbook a hotel in Porto\n")
     first, second = turns(result)
     assert "Indexed 16 tools from: notes, travel." in result.stdout
@@ -170,14 +168,14 @@ def test_own_servers_without_a_model_are_never_called(config):
     assert not config.with_name("called").exists()
 
 
-def test_without_requests_some_come_from_the_descriptions(config):
+def test_without_requests_some_come_from_the_descriptions(demo, config):
     result = demo("--config", config)
     assert len(turns(result)) == 3
     assert "come from the tools' descriptions" in result.stdout
     assert not config.with_name("called").exists()
 
 
-def test_real_model_is_sent_only_the_selected_tools(openai):
+def test_real_model_is_sent_only_the_selected_tools(demo, openai):
     openai.call = "search_invoices", {"query": "Harbor"}
     result = demo("--model", "openai:stand-in", env=openai.env)
     shown = turns(result)
@@ -189,7 +187,7 @@ def test_real_model_is_sent_only_the_selected_tools(openai):
     assert max(map(len, openai.offered)) <= 31
 
 
-def test_real_model_calls_own_servers_and_their_text_prints_as_text(config, openai):
+def test_real_model_calls_own_servers_and_their_text_prints_as_text(demo, config, openai):
     openai.call = "save_note", {"text": "milk"}
     options = "--model", "openai:stand-in", "--config", config
     first, second = turns(demo(*options, stdin="save a note: milk\nthanks\n", env=openai.env))
@@ -200,7 +198,7 @@ def test_real_model_calls_own_servers_and_their_text_prints_as_text(config, open
     assert "The bill" in second
 
 
-def test_a_refused_key_is_one_line(config, openai):
+def test_a_refused_key_is_one_line(demo, config, openai):
     openai.status = 401
     result = demo("--model", "openai:stand-in", "--config", config, stdin="hi\n", env=openai.env)
     assert "did not answer: Error code: 401" in error_line(result)
@@ -214,5 +212,5 @@ def test_a_refused_key_is_one_line(config, openai):
         (("--config", "no-such-file.json"), "no-such-file.json"),
     ],
 )
-def test_a_setup_mistake_is_one_line(arguments, cause):
+def test_a_setup_mistake_is_one_line(demo, arguments, cause):
     assert cause in error_line(demo(*arguments))

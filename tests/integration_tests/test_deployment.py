@@ -20,6 +20,7 @@ from tests.fixtures import write_hinted
 from tests.support import databases
 from tests.support.chat import ScriptedModel, call
 from tests.support.graphs import build_graph
+from tests.support.processes import worker_processes
 from tests.support.studio import studio_tools
 from tests.unit_tests.index.test_stored_formats import check_opens_whole_and_upgrades
 
@@ -248,7 +249,7 @@ def test_two_workers_serve_one_thread_while_a_third_process_updates(
     tools = studio_tools()
     OctopusIndex.from_tools(tools, tmp_path, **options)
     setup = (
-        faults.processes(),
+        worker_processes(),
         start_worker,
         (tmp_path, on_server and chroma_server.port, postgres_url),
     )

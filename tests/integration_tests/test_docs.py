@@ -9,7 +9,7 @@ RUNNABLE = [page for page in PAGES if python_blocks(page) and page != NEEDS_TORC
 
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def test_the_examples_run(page, shared_default_model, tmp_path, monkeypatch):
     names = run_page(page, tmp_path, monkeypatch)
     if index := names.get("index"):
         index.close()

@@ -1,8 +1,6 @@
 """Every example, run as a user runs it, from another directory."""
 
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -51,9 +49,8 @@ EXPECTED = {
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.py")))
-def test_an_example_prints_what_it_sets_out_to_show(name, tmp_path):
-    command = [sys.executable, EXAMPLES / name]
-    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+def test_an_example_prints_what_it_sets_out_to_show(name, run_script, tmp_path):
+    run = run_script(EXAMPLES / name, cwd=tmp_path)
 
     assert run.returncode == 0, run.stderr
     assert "Traceback" not in run.stderr

@@ -1,6 +1,5 @@
 """Workers that share one store."""
 
-import multiprocessing
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -10,6 +9,7 @@ from langgraph.store.postgres import PostgresStore
 
 from langchain_octopus import Experience, OctopusIndex
 from tests.support.databases import postgres_url  # noqa: F401
+from tests.support.processes import worker_processes
 from tests.support.studio import studio_tools
 from tests.unit_tests.experience.conftest import CLAY, DOOR, PARAPHRASE, SLANG, TAXI, select
 
@@ -79,7 +79,7 @@ def work(folder, place, number, barrier):
 
 @pytest.mark.parametrize("place", ["sqlite", "postgres"], indirect=True)
 def test_concurrent_processes_lose_no_record(index, place):
-    context = multiprocessing.get_context("spawn")
+    context = worker_processes()
     barrier = context.Barrier(len(REQUESTS))
     workers = [
         context.Process(target=work, args=(index.folder, place, number, barrier))

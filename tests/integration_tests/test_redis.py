@@ -1,4 +1,3 @@
-import multiprocessing
 import sys
 import threading
 import time
@@ -12,6 +11,7 @@ import redis
 from langchain_octopus import OctopusIndex
 from langchain_octopus.errors import ConfigurationError, MissingExtraError, StorageError
 from langchain_octopus.sessions import Octopus, RedisSessionStore
+from tests.support.processes import worker_processes
 from tests.support.redis import PASSWORD, redis_server
 from tests.support.studio import studio_tools
 
@@ -45,8 +45,8 @@ def work(url, index_path, start):
 def test_processes_share_a_conversation_and_lose_no_turn(url, store, tmp_path, embeddings):
     path = tmp_path / "index"
     index = OctopusIndex.from_tools(studio_tools(), path, embedding_provider=embeddings)
-    spawn = multiprocessing.get_context("spawn")
-    with spawn.Manager() as manager, ProcessPoolExecutor(2, spawn) as workers:
+    context = worker_processes()
+    with context.Manager() as manager, ProcessPoolExecutor(2, context) as workers:
         first, second = workers.map(work, [url] * 2, [path] * 2, [manager.Barrier(2)] * 2)
     assert sorted(first + second) == list(range(1, 41))
     session = Octopus(index, session_store=store).get_session()

@@ -12,6 +12,11 @@ from langchain_octopus.embeddings.onnx import REPOSITORY, fetch_model
 
 
 @pytest.fixture
+def embeddings(uncached_embeddings):
+    return uncached_embeddings
+
+
+@pytest.fixture
 def downloads(monkeypatch):
     """An empty cache, and a hub that serves the real files. Lists what was downloaded."""
     model, tokenizer = fetch_model()

@@ -21,11 +21,19 @@ def surface(request):
     return request.param
 
 
-@pytest.fixture
-def server():
-    """Every request that it gets must keep the placement rules."""
+@pytest.fixture(scope="package")
+def shared_server():
+    """The providers' clients load the CA certificates again for each new address."""
     with provider_server() as server:
         yield server
+
+
+@pytest.fixture
+def server(shared_server):
+    """Every request that it gets must keep the placement rules."""
+    server = shared_server
+    server.replies, server.requests = [], []
+    yield server
     for request in server.requests:
         if request.added:
             assert_well_placed(request)

@@ -20,7 +20,7 @@ def own_directories(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def run():
+def run(shared_default_model):
     def run(*arguments, code=0, **options):
         result = CliRunner().invoke(
             app, list(map(str, arguments)), catch_exceptions=False, **options

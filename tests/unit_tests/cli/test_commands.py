@@ -91,6 +91,7 @@ def test_doctor_expects_an_index_only_where_one_is_named(run):
     run("doctor", "--index-path", "elsewhere", code=1)
 
 
+@pytest.mark.parametrize("shared_default_model", [None], ids=["a model of its own"])
 def test_a_missing_model_is_fetched_by_setup_and_not_by_doctor(run, ask, monkeypatch):
     assert ask("setup-models")["dimensions"] == 384
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)

@@ -29,7 +29,7 @@ RUNS = [
 
 
 @pytest.fixture
-def run(tmp_path):
+def run(tmp_path, shared_default_model):
     def run(*arguments, tools=TOOLS, cases=CASES, runs=None):
         for name, rows in {"tools": tools, "cases": cases, "runs": runs}.items():
             path = tmp_path / f"{name}.jsonl"

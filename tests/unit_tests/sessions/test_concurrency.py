@@ -1,11 +1,9 @@
 import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from itertools import product
 
 import pytest
-from langchain_core.embeddings import Embeddings
 from langchain_core.messages import HumanMessage
 
 from langchain_octopus import OctopusIndex, OctopusToolSelector, SelectionPolicy
@@ -13,17 +11,6 @@ from langchain_octopus.sessions import Octopus
 from tests.support.studio import studio_tools
 
 REQUESTS = [tool.description for tool in studio_tools()]
-
-
-class Cached(Embeddings):
-    def __init__(self, model):
-        self.model, self.query = model, cache(model.embed_query)
-
-    def embed_documents(self, texts):
-        return self.model.embed_documents(texts)
-
-    def embed_query(self, text):
-        return self.query(text)
 
 
 class Sessions:
@@ -59,10 +46,10 @@ class Node:
 @pytest.mark.parametrize("host", [Sessions, Node])
 @pytest.mark.parametrize(("count", "cached"), [(1000, True), (30, False)])
 async def test_concurrent_conversations_select_as_one_by_one(
-    host, count, cached, index, embeddings
+    host, count, cached, index, uncached_embeddings
 ):
-    if cached:
-        index = OctopusIndex.from_tools(studio_tools(), embedding_provider=Cached(embeddings))
+    if not cached:
+        index = OctopusIndex.from_tools(studio_tools(), embedding_provider=uncached_embeddings)
     conversations = list(product(REQUESTS, repeat=2))[:count]
     expected = list(map(host(index).talk, conversations))
     assert len(expected) == count
