@@ -14,7 +14,7 @@ class _Pause:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Collections would scan the new objects again and again, and free nothing."""
+    """Pause the collector, which would scan the new objects again and again and free nothing."""
     if not gc.isenabled():
         yield
         return

@@ -71,7 +71,7 @@ class Credential(NamedTuple):
 
 
 def credential_in(name: str, value: str) -> Credential | None:
-    """`value` as a credential, unless it is a path, a plain word or the like."""
+    """Return `value` as a credential, unless it is a path, a plain word or the like."""
     words = name_words(name)
     is_path = _PATH.fullmatch(value)
     if _SWITCH.fullmatch(value) or URL.match(value):
@@ -79,7 +79,9 @@ def credential_in(name: str, value: str) -> Credential | None:
     if _SECRET_NAME.search(words) and not _ABOUT_A_SECRET.search(words):
         # A key in base64 may start with a slash too.
         is_file = is_path and not _TOKEN.search(value) and re.search(r"^[.~]|.[/\\]", value)
-        return None if is_file else Credential(name, value)
+        if is_file:
+            return None
+        return Credential(name, value)
     if is_path:
         return None
     if not _SEVERAL_PARTS.search(value) and _TOKEN.search(value):
@@ -90,33 +92,36 @@ def credential_in(name: str, value: str) -> Credential | None:
 
 
 def in_settings(settings: Iterable[tuple[str, str]]) -> Iterator[Credential]:
-    """The credentials in environment variables or headers, which are made to hold them."""
+    """Find the credentials in environment variables or headers, which are made to hold them."""
     for name, given in settings:
         value = given.strip()
-        if found := credential_in(name, value):
+        found = credential_in(name, value)
+        if found:
             yield from _with_last_word(found)
         yield from _in_text(value)
 
 
 def in_arguments(arguments: Iterable[str], depth: int = 4) -> Iterator[Credential]:
-    """The credentials on a command line, where a value is ordinary unless something marks it."""
+    """Find the credentials on a command line, where only a marked value counts as one."""
     if not depth:
         return
     for flag, argument in pairwise(["", *arguments]):
         if _FLAG.fullmatch(flag) and not argument.startswith("--"):
             yield from _after_flag(flag, argument)
-        if setting := _WHOLE_SETTING.fullmatch(argument):
+        setting = _WHOLE_SETTING.fullmatch(argument)
+        if setting:
             yield from _certain(setting[1], setting[2])
             yield from in_arguments([setting[2]], depth - 1)
         elif _TOKEN.search(argument) and not _FLAG.fullmatch(flag):
             yield from _certain("", argument)
         yield from _in_text(argument)
-        if len(words := _words(argument)) > 1:  # as in `sh -c "server --token abc"`
+        words = _words(argument)
+        if len(words) > 1:  # as in `sh -c "server --token abc"`
             yield from in_arguments(words, depth - 1)
 
 
 def in_url(url: str) -> Iterator[Credential]:
-    """The password of `url`, and the credentials in its user, path and query."""
+    """Find the password of `url`, and the credentials in its user, path and query."""
     _, login, rest = split_login(url)
     user, _, password = login.partition(":")
     if password:
@@ -130,7 +135,7 @@ def in_url(url: str) -> Iterator[Credential]:
 
 
 def split_login(url: str) -> tuple[str, str, str]:
-    """`scheme://`, `user:password` and the rest. Unlike `urlsplit`, it takes any password."""
+    """Split into `scheme://`, `user:password` and the rest. `urlsplit` fails on odd passwords."""
     scheme = _matched(_SCHEME, url)
     rest = url[len(scheme) :]
     authority = _matched(_AUTHORITY, rest)
@@ -153,12 +158,13 @@ def _after_flag(flag: str, value: str) -> Iterator[Credential]:
 
 
 def _in_text(text: str) -> Iterator[Credential]:
-    """Those inside one value: URLs, connection strings and JSON."""
+    """Find the credentials inside one value: URLs, connection strings and JSON."""
     if URL.match(text):
         yield from in_url(text)
     for url in URL.findall(text):
         yield from in_url(url)
-    if login := _BARE_LOGIN.fullmatch(text):
+    login = _BARE_LOGIN.fullmatch(text)
+    if login:
         yield Credential("", login[1], certain=False)
     for name, *values in _INNER_SETTING.findall(text):
         yield from _certain(name, "".join(values))
@@ -173,7 +179,8 @@ def _certain(name: str, value: str) -> Iterator[Credential]:
 def _with_last_word(found: Credential) -> Iterator[Credential]:
     """A server that rejects "Bearer abc" or the cookie "id=abc" tends to quote only "abc"."""
     yield found
-    if found.certain and (labelled := _LABELLED.fullmatch(found.value)):
+    labelled = found.certain and _LABELLED.fullmatch(found.value)
+    if labelled:
         yield found._replace(value=labelled[1])
 
 

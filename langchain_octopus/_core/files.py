@@ -25,12 +25,12 @@ _TOO_LONG = (
 
 
 def read_json(path: Path, *, max_bytes: int = MAX_BYTES) -> Any:
-    """The value in a file. Errors name the file and line, and never quote what may be a secret."""
+    """Read a file's value. Errors name the file and line, and quote nothing from it."""
     return parse_json(read_text(path, max_bytes=max_bytes), path)
 
 
 def read_json_lines(path: Path, item: str) -> list[tuple[str, dict[str, Any]]]:
-    """Read one object, which errors call an `item`, from each line. Each comes after its place."""
+    """Return the place and the object of each line. Errors call such an object an `item`."""
     rows = []
     for number, line in split_json_lines(read_text(path, max_bytes=MAX_JSON_LINES_BYTES)):
         if not line.startswith("{"):
@@ -55,7 +55,7 @@ def parse_json_line(line: str, path: Path, number: int) -> tuple[str, Any]:
 
 
 def read_text(path: Path, *, max_bytes: int = MAX_BYTES) -> str:
-    """The text of a UTF-8 file."""
+    """Read a UTF-8 file."""
     try:
         with path.open("rb") as file:
             data = file.read(max_bytes + 1)
@@ -71,7 +71,7 @@ def read_text(path: Path, *, max_bytes: int = MAX_BYTES) -> str:
 
 
 def parse_json(text: str, path: Path, *, first_line: int = 1) -> Any:
-    """The value in `text`, which starts at `first_line` of the file `path`."""
+    """Parse `text`, which starts at `first_line` of the file `path`."""
     if not text.strip():
         raise ConfigurationError(f"{path} is empty.")
     try:

@@ -100,7 +100,7 @@ class Endpoint:
         return tenacity.Retrying(**_retry_policy(limits))(attempt)
 
     async def arequest(self, url: httpx.URL, limits: Limits, body: object = None) -> Reply:
-        """Like `request`. If it is cancelled, the attempt under way is abandoned, and the last."""
+        """Like `request`. Cancelling it abandons the attempt under way, and starts no other."""
 
         async def attempt() -> Reply:
             headers = await self._headers.aget(limits.timeout)
@@ -168,7 +168,7 @@ class Endpoint:
 
 
 def is_http_url(url: object) -> bool:
-    """Whether `url` is an http or https URL that can be requested."""
+    """Tell whether `url` is an http or https URL that can be requested."""
     with suppress(httpx.InvalidURL, ValueError):
         if isinstance(url, str) and url.isprintable() and public_url(url):
             parts = httpx.URL(url)
@@ -178,7 +178,7 @@ def is_http_url(url: object) -> bool:
 
 
 def follow(base: httpx.URL, link: str) -> httpx.URL:
-    """Where a redirect or a next-page link on `base` leads."""
+    """Resolve a redirect or a next-page link that was found at `base`."""
     with suppress(httpx.InvalidURL, ValueError):
         url = base.join(link)
         if is_http_url(str(url)):
@@ -247,7 +247,7 @@ def _parse_retry_after(retry_after: str) -> float:
 
 def _retry_policy(limits: Limits) -> dict[str, Any]:
     def wait(state: tenacity.RetryCallState) -> float:
-        error = state.outcome.exception() if state.outcome else None
+        error = state.outcome and state.outcome.exception()
         asked = error.retry_after if isinstance(error, TransientError) else 0.0
         return max(asked, min(_backoff(state), limits.max_wait))
 

@@ -6,5 +6,5 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
 def name_words(name: str) -> str:
-    """`nextPageToken` or `--next-page-token` as `next page token`. Only letters count."""
+    """Turn `nextPageToken` or `--next-page-token` into `next page token`. Only letters count."""
     return " ".join(_WORD.findall(name)).lower()

@@ -37,7 +37,7 @@ _STOCK_PASSWORDS = frozenset(
 
 
 def public_url(url: str) -> str:
-    """`url` without the places where credentials hide: user, query and token-like segments."""
+    """Strip `url` of the places where credentials hide: user, query and token-like segments."""
     parts = urlsplit(url)
     host = parts.netloc.rpartition("@")[2]
     path = _TOKEN_SEGMENT.sub(MASK, parts.path)
@@ -45,7 +45,7 @@ def public_url(url: str) -> str:
 
 
 def redact_urls(text: str) -> str:
-    """`text` with each URL in it cut down as by `public_url`, even a malformed one."""
+    """Cut down each URL in `text` as `public_url` does, even a malformed one."""
 
     def shorten(match: re.Match[str]) -> str:
         url = match[0].rstrip(_CLOSERS)
@@ -53,18 +53,22 @@ def redact_urls(text: str) -> str:
         rest = _PARAMETER.sub(_mask_parameter, _QUERY.sub("", rest))  # JDBC has them after ";"
         return scheme + _TOKEN_SEGMENT.sub(MASK, rest) + match[0][len(url) :]
 
-    return URL.sub(shorten, text) if ":" in text else text
+    if ":" not in text:  # much quicker than the pattern
+        return text
+    return URL.sub(shorten, text)
 
 
 def redact_arguments(items: list[Any]) -> list[Any]:
-    """`items` with their credentials masked, if they are a command line with options."""
+    """Mask the credentials in `items`, if they are a command line with options."""
     if not all(isinstance(item, str) for item in items):
         return items
     if not any(item.startswith("-") for item in items):
         return items
     masked = []
     for before, item in pairwise(["", *items]):
-        flag = before[:_MAX_ARGUMENT] if before.startswith("-") and "=" not in before else ""
+        flag = ""
+        if before.startswith("-") and "=" not in before:
+            flag = before[:_MAX_ARGUMENT]
         values = {each.value for each in in_arguments([flag, item[:_MAX_ARGUMENT]])}
         shown = item
         for value in sorted(values, key=len, reverse=True)[:_MAX_IN_AN_ARGUMENT]:
@@ -102,23 +106,30 @@ class Secrets:
             return {key: self.redact_definition(item) for key, item in value.items()}
         if isinstance(value, list):
             return [self.redact_definition(item) for item in value]
-        return self._in_definitions.sub(MASK, value) if isinstance(value, str) else value
+        if isinstance(value, str):
+            return self._in_definitions.sub(MASK, value)
+        return value
 
 
 def _mask_url(match: re.Match[str]) -> str:
     url = match[0].rstrip(_CLOSERS)
     scheme, login, rest = split_login(url)
     if login:
-        user, has_password, _ = login.partition(":")
-        scheme += MASK if credential_in("user", user) else user
-        scheme += f":{MASK}@" if has_password else "@"
+        user, colon, _ = login.partition(":")
+        if credential_in("user", user):
+            user = MASK
+        if colon:
+            user += f":{MASK}"
+        scheme += f"{user}@"
     return scheme + _PARAMETER.sub(_mask_parameter, rest) + match[0][len(url) :]
 
 
 def _mask_parameter(match: re.Match[str]) -> str:
     name, value = match.groups()
     found = credential_in(unquote(name), unquote(value))
-    return f"{name}={MASK}" if found and found.certain else match[0]
+    if found and found.certain:
+        return f"{name}={MASK}"
+    return match[0]
 
 
 def _stands_out(value: str) -> bool:
@@ -126,12 +137,14 @@ def _stands_out(value: str) -> bool:
 
 
 def _pattern(credentials: Iterable[Credential]) -> re.Pattern[str]:
-    """Matches each value, however a server may have escaped it."""
+    """Build a pattern that matches each value, however a server may have escaped it."""
     forms = {form for each in credentials for form in _spellings(each.value) if _stands_out(form)}
     options = []
     for form in sorted(forms, key=len, reverse=True):
-        is_word = len(form) < _DISTINCT_LENGTH and (form.isalpha() or form.isdecimal())
-        options.append(rf"(?<![^\W_]){form}(?![^\W_])" if is_word else re.escape(form))
+        if len(form) < _DISTINCT_LENGTH and (form.isalpha() or form.isdecimal()):
+            options.append(rf"(?<![^\W_]){form}(?![^\W_])")  # only as a whole word
+        else:
+            options.append(re.escape(form))
     return re.compile("|".join(options) or "(?!)")
 
 

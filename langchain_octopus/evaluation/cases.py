@@ -36,7 +36,22 @@ class Case(BaseModel):
 
 
 def read_tools(path: StrPath) -> list[dict[str, Any]]:
-    """The capability records in a `tools.jsonl`, for `OctopusIndex.from_tools`."""
+    """Read the tools in a `tools.jsonl`.
+
+    Args:
+        path: A UTF-8 file with one record on each line.
+
+    Returns:
+        The records, for `OctopusIndex.from_tools`.
+
+    Raises:
+        ConfigurationError: If the file is missing or empty, or a line is not a named record.
+
+    Example:
+        ```python
+        index = OctopusIndex.from_tools(read_tools("tools.jsonl"))
+        ```
+    """
     records = []
     for place, record in read_json_lines(Path(path), "tool"):
         if not flatten(record).get("name"):
@@ -46,12 +61,27 @@ def read_tools(path: StrPath) -> list[dict[str, Any]]:
 
 
 def read_cases(path: StrPath) -> list[Case]:
-    """The conversations in a `cases.jsonl`."""
+    """Read the labelled conversations in a `cases.jsonl`.
+
+    Args:
+        path: A UTF-8 file with one conversation on each line.
+
+    Returns:
+        The cases, for `evaluate`.
+
+    Raises:
+        ConfigurationError: If the file is missing or empty, or a line is not a case.
+
+    Example:
+        ```python
+        report = evaluate(index, read_cases("cases.jsonl")[:50])
+        ```
+    """
     return [as_case(row, place) for place, row in read_json_lines(Path(path), "conversation")]
 
 
 def as_case(value: object, where: str) -> Case:
-    """`value` as a `Case`, or an error that starts with `where`."""
+    """Make a `Case` of `value`, or raise an error that starts with `where`."""
     try:
         return Case.model_validate(value)
     except ValidationError as error:
@@ -64,7 +94,7 @@ def as_case(value: object, where: str) -> Case:
 
 
 def describe_problem(path: Iterable[str | int], cause: str, whole: str) -> str:
-    """One of pydantic's errors in the words of JSON: `turns[0].gold: Field required`."""
+    """Put one of pydantic's errors in the words of JSON: `turns[0].gold: Field required`."""
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
     cause = re.sub(r"^Tuple\b", "List", cause).replace("valid tuple", "valid list")
     return f"{key.lstrip('.') or whole}: {cause}"

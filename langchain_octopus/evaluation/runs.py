@@ -146,6 +146,9 @@ def read_runs(path: StrPath) -> list[Run]:
     Args:
         path: A UTF-8 file with one run on each line.
 
+    Returns:
+        The runs, for `evaluate_runs`.
+
     Raises:
         ConfigurationError: If the file is missing or empty, or a line is not a run.
 
@@ -158,13 +161,13 @@ def read_runs(path: StrPath) -> list[Run]:
 
 
 def read_located_runs(path: StrPath) -> Iterator[tuple[str, Run]]:
-    """Each run of a file, after its place there for an error to name."""
+    """Yield each run of a file with its place there, for an error to name."""
     for where, row in read_json_lines(Path(path), "run"):
         yield where, as_run(row, where)
 
 
 def as_run(value: object, where: str) -> Run:
-    """`value` as a `Run`, or an error that starts with `where`."""
+    """Make a `Run` of `value`, or raise an error that starts with `where`."""
     try:
         return Run.model_validate(value)
     except ValidationError as error:

@@ -14,7 +14,7 @@ _MAX_CHARACTERS = 300
 
 
 def argument_errors(schema: Mapping[str, Any], arguments: Mapping[str, Any]) -> list[str]:
-    """The first few faults in `arguments`, each with its place."""
+    """List the first few faults in `arguments`, each with its place."""
     validator = _Validator(schema, registry=Registry())  # with which no reference is fetched
     try:
         errors = list(islice(validator.iter_errors(arguments), _MAX_ERRORS))
@@ -29,11 +29,13 @@ def _explained(error: ValidationError) -> str:
     message = ", and ".join(each.message for each in error.context or [error])
     if len(message) > _MAX_CHARACTERS:  # it begins with the value and ends with the rule
         message = f"{message[: _MAX_CHARACTERS // 3]}…{message[-2 * _MAX_CHARACTERS // 3 :]}"
-    return f"{place}: {message}" if place else message
+    if not place:
+        return message
+    return f"{place}: {message}"
 
 
 def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[ValidationError]:
-    """Python's `re` can take for ever on a pattern. Pydantic's engine takes linear time."""
+    """Match with pydantic's engine, which takes linear time. Python's `re` can take for ever."""
     try:
         matcher = SchemaValidator(core_schema.str_schema(pattern=pattern))
     except SchemaError:  # it has no look-around
@@ -49,7 +51,7 @@ def _additional(validator: Any, rule: Any, value: Any, schema: Any) -> Iterator[
 
 
 def _unchecked(*arguments: Any) -> None:
-    """For the other keywords that would run a pattern."""
+    """Skip a keyword that would run a pattern with `re`."""
 
 
 _Validator = validators.extend(  # type: ignore[no-untyped-call]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from langchain_octopus.capability import Repair, digest
 from langchain_octopus.errors import DefinitionError
 from langchain_octopus.schema import keywords
-from langchain_octopus.schema.limits import Allowance
+from langchain_octopus.schema.limits import SizeBudget
 from langchain_octopus.schema.names import spell
 from langchain_octopus.schema.nodes import Repairer, Schema, pointer
 
@@ -38,7 +38,24 @@ class Canonical(NamedTuple):
 
 
 def canonicalise(given: Any) -> Canonical:
-    """Repair `given`, leaving it untouched. Raises `DefinitionError` if it cannot be repaired."""
+    """Repair an input schema so that every provider takes it.
+
+    Args:
+        given: A JSON Schema, its text, a list of parameters, or its properties alone. It is not
+            changed.
+
+    Returns:
+        The `schema`, the `repairs` that were made, and the `argument_names` that were changed.
+
+    Raises:
+        DefinitionError: If it cannot be repaired, or is over a size limit.
+
+    Example:
+        ```python
+        schema, repairs, _ = canonicalise({"day": "str"})
+        assert schema["properties"] == {"day": {"type": "string"}}
+        ```
+    """
     root = _as_object(given)
     repairer = Repairer(root)
     if root is not given:
@@ -58,7 +75,8 @@ def canonicalise(given: Any) -> Canonical:
     if schema.get("type") != "object" or "$ref" in root:
         repairer.log("root.type", _ROOT, "declared an object")
     schema = {"type": "object", "properties": {}} | schema | {"type": "object"}
-    if absent := [name for name in schema.get("required", ()) if name not in schema["properties"]]:
+    absent = [name for name in schema.get("required", ()) if name not in schema["properties"]]
+    if absent:
         schema["required"] = [name for name in schema["required"] if name not in absent]
         repairer.log("required.absent", f"{_ROOT}/required", f"no such properties: {absent}")
     renamed = _rename_arguments(schema, repairer)
@@ -67,7 +85,7 @@ def canonicalise(given: Any) -> Canonical:
         return Canonical(given, (), {})
     if repairer.inlined or not repairer.repairs:
         repairer.log("ref.inlined", _ROOT, "references were replaced by their targets")
-    Allowance("the schema, with its references expanded,").spend(schema)
+    SizeBudget("the schema, with its references expanded,").spend(schema)
     # A repair can leave work, such as an object that has lost its last union.
     again = canonicalise(schema)
     repairs = tuple(dict.fromkeys([*repairer.repairs, *again.repairs]))
@@ -75,13 +93,15 @@ def canonicalise(given: Any) -> Canonical:
 
 
 def _as_object(given: Any) -> Schema:
-    """People also write a schema as JSON text, a list of parameters, or its properties alone."""
+    """Accept a schema written as JSON text, a list of parameters, or its properties alone."""
     if isinstance(given, str):
         with suppress(ValueError, RecursionError):
             given = json.loads(given or "{}", parse_constant=str)
-        Allowance().spend(given)
+        SizeBudget().spend(given)
     if isinstance(given, list) and all(isinstance(p, dict) and "name" in p for p in given):
-        named = {str(p["name"]): {k: v for k, v in p.items() if k != "name"} for p in given}
+        named = {}
+        for parameter in given:
+            named[str(parameter["name"])] = {k: v for k, v in parameter.items() if k != "name"}
         return {"type": "object", "properties": named}
     if given is True:
         return {}
@@ -93,11 +113,13 @@ def _as_object(given: Any) -> Schema:
 
 
 def _looks_like_property(value: Any) -> bool:
-    return "type" in value if isinstance(value, dict) else bool(keywords.json_types(value))
+    if isinstance(value, dict):
+        return "type" in value
+    return bool(keywords.json_types(value))
 
 
 def _merged(schema: Schema) -> Schema:
-    """One object schema that accepts whatever `schema`, with its unions, accepts."""
+    """Build one object schema that accepts whatever `schema`, with its unions, accepts."""
     own = {k: v for k, v in schema.items() if k not in _UNIONS and k != "unevaluatedProperties"}
     parts = [own, *map(_merged, schema.get("allOf", ()))]
     for union in ("anyOf", "oneOf"):
@@ -106,33 +128,45 @@ def _merged(schema: Schema) -> Schema:
             for branch in schema.get(union, ())
             if "object" in (keywords.json_types(branch.get("type")) or ["object"])
         ]
-        parts += [_either(branches)] if branches else []
+        if branches:
+            parts.append(_either(branches))
     properties: Schema = {}
     for part in parts:
         for name, variant in part.get("properties", {}).items():
             known = properties.get(name, variant)
-            properties[name] = known if known == variant else {"allOf": [known, variant]}
+            if known != variant:
+                known = {"allOf": [known, variant]}
+            properties[name] = known
     required = list(dict.fromkeys(name for part in parts for name in part.get("required", ())))
-    return own | {"properties": properties} | ({"required": required} if required else {})
+    merged = own | {"properties": properties}
+    if required:
+        merged["required"] = required
+    return merged
 
 
 def _either(branches: list[Schema]) -> Schema:
-    properties = {}
-    for name in dict.fromkeys(name for branch in branches for name in branch["properties"]):
-        variants: list[Schema] = []
-        for branch in branches:
-            # A branch that neither lists nor forbids a property accepts anything for it.
-            forbids = (
-                branch.get("additionalProperties") is False and "patternProperties" not in branch
-            )
-            variant = branch["properties"].get(name, None if forbids else {})
-            variants += [] if variant is None or variant in variants else [variant]
-        variants.sort(key=lambda variant: not variant)
-        described = {k: v for k, v in variants[0].items() if k == "description"}
-        properties[name] = variants[0] if len(variants) == 1 else described | {"anyOf": variants}
+    names = dict.fromkeys(name for branch in branches for name in branch["properties"])
+    properties = {name: _property_of_either(branches, name) for name in names}
     required = branches[0].get("required", ())
     common = [n for n in required if all(n in branch.get("required", ()) for branch in branches)]
     return {"properties": properties, "required": common}
+
+
+def _property_of_either(branches: list[Schema], name: str) -> Schema:
+    variants: list[Schema] = []
+    for branch in branches:
+        forbids = branch.get("additionalProperties") is False and "patternProperties" not in branch
+        if forbids and name not in branch["properties"]:
+            continue
+        # A branch that neither lists nor forbids a property accepts anything for it.
+        variant = branch["properties"].get(name, {})
+        if variant not in variants:
+            variants.append(variant)
+    if len(variants) == 1:
+        return variants[0]
+    variants.sort(key=lambda variant: not variant)
+    described = {key: value for key, value in variants[0].items() if key == "description"}
+    return described | {"anyOf": variants}
 
 
 def _rename_arguments(schema: Schema, repairer: Repairer) -> dict[str, str]:
@@ -151,11 +185,14 @@ def _rename_arguments(schema: Schema, repairer: Repairer) -> dict[str, str]:
     for key in _DEPEND_ON_NAMES:
         if portable and schema.pop(key, None) is not None:
             repairer.log("keyword.dropped", pointer(_ROOT, key), "an argument was renamed")
-    # A name with no Latin letters is the argument's only description, if it has no other.
-    schema["properties"] = {
-        portable.get(name, name): {"description": name} | child if name in portable else child
-        for name, child in schema["properties"].items()
-    }
+    properties = {}
+    for name, child in schema["properties"].items():
+        if name in portable:
+            # A name with no Latin letters is the argument's only description, if it has no other.
+            properties[portable[name]] = {"description": name} | child
+        else:
+            properties[name] = child
+    schema["properties"] = properties
     if "required" in schema:
         schema["required"] = [portable.get(name, name) for name in schema["required"]]
     return {new: name for name, new in portable.items()}

@@ -27,7 +27,7 @@ _TYPES = {word: name for name, words in _SPELLINGS.items() for word in words.spl
 
 
 def json_types(written: Any) -> list[str] | None:
-    """The JSON types that `written` means, or `None` if it limits nothing that we can tell."""
+    """Return the JSON types that `written` means, or `None` if we cannot tell of any limit."""
     if isinstance(written, str) and len(written) <= _LONGEST_TYPE:
         written = re.sub(r"^Optional\[(.*)\]$", r"\1|null", written.strip())
         written = re.sub(r"[\[<].*[\]>]|,\s*optional$", "", written.replace("[]", " array"))
@@ -35,7 +35,9 @@ def json_types(written: Any) -> list[str] | None:
     if not isinstance(written, list) or not written:
         return None
     names = [_TYPES.get(str(word).lower(), "") for word in written]
-    return list(dict.fromkeys(names)) if all(names) else None
+    if not all(names):
+        return None
+    return list(dict.fromkeys(names))
 
 
 def is_pattern(value: Any) -> bool:

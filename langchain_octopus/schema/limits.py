@@ -9,7 +9,7 @@ MAX_VALUES = 50_000
 MAX_DEPTH = 64
 
 
-class Allowance:
+class SizeBudget:
     """Counts the JSON that a definition comes to, and raises as soon as it is too much."""
 
     def __init__(self, what: str = "the definition") -> None:

@@ -16,7 +16,7 @@ def is_portable(name: str) -> bool:
 
 
 def assign_names(capabilities: Iterable[Capability], given: Mapping[str, str]) -> dict[str, str]:
-    """`given` (capability id to name) with a name for each of `capabilities` that has none.
+    """Extend `given` (capability id to name) with a name for each capability that has none.
 
     A name in `given` is never reused. Newcomers that want the same name all pass it up, so the
     result does not depend on their order.
@@ -36,12 +36,12 @@ def assign_names(capabilities: Iterable[Capability], given: Mapping[str, str]) -
 
 
 def could_be_named(capability: Capability, name: str) -> bool:
-    """Whether `name` is one that `assign_names` might give `capability`."""
+    """Tell whether `name` is one that `assign_names` might give `capability`."""
     return any(propose(capability) == name for propose in _PROPOSALS)
 
 
 def spell(text: str) -> str:
-    """`text` in portable characters, or nothing if no letter survives."""
+    """Write `text` in portable characters. The result is empty if no letter survives."""
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     spelled = re.sub(r"[^A-Za-z0-9_-]+", "_", plain).strip("_-")
     return f"_{spelled}" if spelled[:1].isdigit() else spelled

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from langchain_octopus.capability import Repair
 from langchain_octopus.errors import DefinitionError
 from langchain_octopus.schema import keywords
-from langchain_octopus.schema.limits import Allowance
+from langchain_octopus.schema.limits import SizeBudget
 
 Schema = dict[str, Any]
 
@@ -18,7 +18,7 @@ _PLAIN_REFERENCE = re.compile(r"#(/(?!\d+(/|$))[^/~%]+)+")
 
 
 def pointer(path: str, key: object) -> str:
-    """The JSON Pointer of `key` under `path`."""
+    """Return the JSON Pointer of `key` under `path`."""
     return f"{path}/{str(key).replace('~', '~0').replace('/', '~1')}"
 
 
@@ -33,14 +33,14 @@ class Repairer:
         self._loosened = 0
         self._definitions: dict[int, Any] = {}
         self._has_odd_reference = False
-        self._allowance = Allowance("the schema, with its references expanded,")
+        self._budget = SizeBudget("the schema, with its references expanded,")
 
     def log(self, code: str, path: str, detail: str, *, loosens: bool = False) -> None:
         self.repairs.append(Repair(code=code, path=path, detail=detail))
         self._loosened += loosens
 
     def references_may_stay(self) -> bool:
-        """Whether LangChain can follow them, and even unused definitions need no repair."""
+        """Tell whether LangChain can follow them, and even unused definitions need no repair."""
         trial = Repairer(self._root)
         for definitions in self._definitions.values():
             for definition in definitions.values():
@@ -49,8 +49,8 @@ class Repairer:
         return not (trial.repairs or nested or self._has_odd_reference or trial._has_odd_reference)
 
     def node(self, given: Any, path: str, depth: int = 0, *, partial: bool = False) -> Schema:
-        """The repaired `given`. A `partial` one, such as a union's branch, adds to its parent."""
-        self._allowance.spend(None, depth)
+        """Repair `given`. A `partial` schema, such as a union's branch, adds to its parent."""
+        self._budget.spend(None, depth)
         if not isinstance(given, dict):
             given = self._as_schema(given, path)
         if "$ref" in given:
@@ -80,20 +80,25 @@ class Repairer:
             self.log("schema.shorthand", path, "a bare type name, written as an object")
             return {"type": given}
         self.log("schema.invalid", path, "not a schema; accepts anything", loosens=True)
-        return {"description": given} if isinstance(given, str) and given else {}
+        if isinstance(given, str) and given:
+            return {"description": given}
+        return {}
 
     def _dereferenced(self, given: Schema, path: str, depth: int, partial: bool) -> Schema:
         beside = {key: value for key, value in given.items() if key != "$ref"}
-        target = self._resolve(reference := given["$ref"])
+        reference = given["$ref"]
+        target = self._resolve(reference)
         if target is None:
-            remote = isinstance(reference, str) and not reference.startswith("#")
-            code, why = ("ref.remote", "never fetched") if remote else ("ref.dangling", "not found")
+            code, why = "ref.dangling", "not found"
+            if isinstance(reference, str) and not reference.startswith("#"):
+                code, why = "ref.remote", "never fetched"
             self.log(code, path, f"its target is {why}; accepts anything", loosens=True)
             return self.node(beside, path, depth, partial=True)
         if any(target is outer for outer in self._following):
             self.log("ref.recursive", path, "cut where it repeats", loosens=True)
-            kind = {"type": target["type"]} if "type" in target else {}
-            return self.node(kind | beside, path, depth, partial=True)
+            if "type" in target:
+                beside = {"type": target["type"]} | beside
+            return self.node(beside, path, depth, partial=True)
         self.inlined = True
         self._has_odd_reference |= not _PLAIN_REFERENCE.fullmatch(reference)
         self._following.append(target)
@@ -112,15 +117,18 @@ class Repairer:
             key = part.replace("~1", "/").replace("~0", "~")
             if isinstance(target, list):
                 target = {str(at): item for at, item in enumerate(target)}
-            target = target.get(key) if isinstance(target, dict) else None
+            if not isinstance(target, dict):
+                return None
+            target = target.get(key)
         return target if isinstance(target, dict | bool) else None
 
     def _modernise(self, schema: Schema, path: str) -> None:
-        """Older drafts' and OpenAPI's ways of saying things."""
+        """Rewrite what is written as in older drafts or in OpenAPI."""
         for key in keywords.REFERENCE_MACHINERY:
             if key not in schema:
                 continue
-            if not _is_harmless(key, value := schema.pop(key)):
+            value = schema.pop(key)
+            if not _is_harmless(key, value):
                 self.log("keyword.dropped", pointer(path, key), "its value is not valid")
             elif isinstance(value, dict):
                 self._definitions[id(value)] = value
@@ -133,7 +141,8 @@ class Repairer:
             schema["prefixItems"] = schema["items"]
             schema["items"] = schema.pop("additionalItems", {})
             self.log("items.list", pointer(path, "items"), "written as prefixItems")
-        if schema.get("nullable") is True and (types := keywords.json_types(schema.get("type"))):
+        types = schema.get("nullable") is True and keywords.json_types(schema.get("type"))
+        if types:
             del schema["nullable"]
             schema["type"] = list(dict.fromkeys([*types, "null"]))
             self.log("type.nullable", path, "null is now among its types", loosens=True)
@@ -154,7 +163,7 @@ class Repairer:
         for key, value in list(schema.items()):
             if key in holds_schemas:
                 continue
-            self._allowance.spend(value, depth)
+            self._budget.spend(value, depth)
             if key in keywords.VALID_VALUE and not keywords.VALID_VALUE[key](value):
                 self._drop(schema, key, path, "its value is not valid")
             elif _holds_reference(value):
@@ -170,13 +179,13 @@ class Repairer:
             if key in keywords.SCHEMA_MAPS and _is_map(key, value):
                 if "$ref" in value:
                     raise DefinitionError('LangChain cannot bind an argument called "$ref"')
-                self._allowance.spend(list(value), depth)
+                self._budget.spend(list(value), depth)
                 schema[key] = {name: child(v, pointer(here, name)) for name, v in value.items()}
             elif key in keywords.SCHEMA_LISTS and isinstance(value, list) and value:
                 schema[key] = [child(v, pointer(here, at)) for at, v in enumerate(value)]
             elif key in keywords.SINGLE_SCHEMAS:
-                stays = isinstance(value, bool) and key.startswith(_MAY_BE_BOOLEAN)
-                schema[key] = value if stays else child(value, here)
+                if not (isinstance(value, bool) and key.startswith(_MAY_BE_BOOLEAN)):
+                    schema[key] = child(value, here)
             elif key in keywords.SCHEMA_MAPS + keywords.SCHEMA_LISTS:
                 self._drop(schema, key, path, "its value is not valid")
                 if key in ("properties", "patternProperties") and value:
@@ -190,21 +199,27 @@ class Repairer:
 
     def _required(self, schema: Schema, given: Schema, path: str, partial: bool) -> None:
         written = schema.get("required", [])
-        names = [written] if isinstance(written, str) else written
-        names = [n for n in names if isinstance(n, str)] if isinstance(names, list) else []
+        names = []
+        if isinstance(written, str):
+            names = [written]
+        elif isinstance(written, list):
+            names = [name for name in written if isinstance(name, str)]
         properties = schema.get("properties", {})
         # Draft 3, and many people, mark the property itself.
         names += [n for n in properties if _is_marked_required(given["properties"][n])]
-        if (names := list(dict.fromkeys(names))) != written:
+        names = list(dict.fromkeys(names))
+        if names != written:
             self.log("required.form", pointer(path, "required"), "written as a list of names")
         defined_elsewhere = partial or schema.keys() & {*_COMBINATORS, "patternProperties"}
-        if not defined_elsewhere and (absent := [name for name in names if name not in properties]):
+        absent = [name for name in names if name not in properties]
+        if absent and not defined_elsewhere:
             names = [name for name in names if name in properties]
             detail = f"no such properties: {absent}"
             self.log("required.absent", pointer(path, "required"), detail, loosens=True)
         if names != written:
             schema.pop("required", None)
-            schema |= {"required": names} if names else {}
+            if names:
+                schema["required"] = names
 
     def _drop(self, schema: Schema, key: str, path: str, why: str) -> None:
         del schema[key]
@@ -212,7 +227,7 @@ class Repairer:
 
 
 def _is_harmless(key: str, value: Any) -> bool:
-    """Whether reference machinery could stay in a schema that needs no repair."""
+    """Tell whether a keyword such as `$defs` could stay in a schema that needs no repair."""
     if key in ("$defs", "definitions"):
         return isinstance(value, dict) and "$ref" not in value
     return isinstance(value, str) and (key == "$schema" or (key == "$id" and "#" not in value))

@@ -20,7 +20,7 @@ from langchain_octopus.capability import (
 )
 from langchain_octopus.errors import DefinitionError
 from langchain_octopus.schema.canonical import canonicalise
-from langchain_octopus.schema.limits import Allowance
+from langchain_octopus.schema.limits import SizeBudget
 
 READER_VERSION = 1
 """Raise it whenever `read_record` changes, so that updates read unchanged records again."""
@@ -49,12 +49,12 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def capability_id(source_id: str, name: str) -> str:
-    """The id of a tool whose record gives none."""
+    """Make the id of a tool whose record gives none."""
     return name if source_id == DEFAULT_SOURCE else f"{source_id}/{name}"
 
 
 def flatten(record: Mapping[str, Any] | Capability) -> dict[str, Any]:
-    """A shallow copy of `record` under our key names."""
+    """Make a shallow copy of `record` under our key names."""
     if isinstance(record, Capability):
         kept = record.model_dump(exclude=set(_SET_BY_THE_INDEX), exclude_none=True)
         return kept | (record.original or {})
@@ -65,13 +65,14 @@ def flatten(record: Mapping[str, Any] | Capability) -> dict[str, Any]:
         for alias in aliases:
             if key not in fields and alias in fields:
                 fields[key] = fields.pop(alias)
-    if name := fields.get("name") or fields.get("tool_name"):
+    name = fields.get("name") or fields.get("tool_name")
+    if name:
         fields["name"] = name
     return fields
 
 
 def identify(fields: Mapping[str, Any], default_source: str) -> tuple[str, str]:
-    """The source id and capability id of a flattened record."""
+    """Return the source id and capability id of a flattened record."""
     source_id = _as_text(fields.get("source_id") or fields.get("mcp_name") or default_source)
     name = fields.get("name") or f"unnamed-{digest(reprlib.repr(fields))[:8]}"
     identifier = fields.get("capability_id") or capability_id(source_id, _as_text(name))
@@ -79,12 +80,12 @@ def identify(fields: Mapping[str, Any], default_source: str) -> tuple[str, str]:
 
 
 def _as_text(value: object) -> str:
-    """No limit has been checked yet, so a container is abbreviated."""
+    """Convert to text. No limit has been checked yet, so a container is abbreviated."""
     return reprlib.repr(value) if isinstance(value, dict | list | tuple) else str(value)
 
 
 def read_record(record: object, default_source: str = DEFAULT_SOURCE) -> Capability:
-    """The capability that `record` describes. An unusable record gives a rejected one."""
+    """Build the capability that `record` describes. An unusable record gives a rejected one."""
     is_record = isinstance(record, Mapping | Capability)
     fields = flatten(record) if isinstance(record, Mapping | Capability) else {}
     source_id, identifier = (_SURROGATE.sub("\ufffd", s) for s in identify(fields, default_source))
@@ -102,7 +103,7 @@ def read_record(record: object, default_source: str = DEFAULT_SOURCE) -> Capabil
 def _read(fields: dict[str, Any]) -> Capability:
     if not isinstance(fields.get("name"), str) or not fields["name"].strip():
         raise DefinitionError('the record has no "name"')
-    Allowance().spend(fields)
+    SizeBudget().spend(fields)
     try:
         # Copies the caller's objects, and replaces what no store or tokenizer can encode.
         text = json.dumps(fields, ensure_ascii=False, default=str)
@@ -116,7 +117,8 @@ def _read(fields: dict[str, Any]) -> Capability:
     own.setdefault("input_schema", {"type": "object", "properties": {}})  # it takes no arguments
     own |= _repaired(own)
     try:
-        if isinstance(url := own.get("mcp_url"), str) and public_url(url) != url:
+        url = own.get("mcp_url")
+        if isinstance(url, str) and public_url(url) != url:
             own |= {"mcp_url": public_url(url), "mcp_url_digest": url_digest(url)}
         return Capability.model_validate(_without_credentials(fields) | own)
     except ValidationError as error:
@@ -127,7 +129,7 @@ def _read(fields: dict[str, Any]) -> Capability:
 
 
 def _repaired(fields: dict[str, Any]) -> dict[str, Any]:
-    """The fields that change if the definition needs repair."""
+    """Return the fields that change if the definition needs repair."""
     original = {
         "description": fields.get("description") or "",
         "input_schema": fields["input_schema"],
@@ -153,7 +155,7 @@ def _repaired(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def holds_credentials(record: Mapping[str, Any] | Capability) -> bool:
-    """Whether reading this usable record leaves something out that may be a secret."""
+    """Tell whether reading this usable record leaves something out that may be a secret."""
     fields = flatten(record)
     others = {key: value for key, value in fields.items() if key not in Capability.model_fields}
     url = fields.get("mcp_url", "")
@@ -161,7 +163,7 @@ def holds_credentials(record: Mapping[str, Any] | Capability) -> bool:
 
 
 def _without_credentials(value: Any) -> Any:
-    """A record's other keys are kept, except those that look like its connection's secrets."""
+    """Keep a record's other keys, except those that look like its connection's secrets."""
     if isinstance(value, dict):
         return {
             key: _without_credentials(item)
@@ -170,4 +172,6 @@ def _without_credentials(value: Any) -> Any:
         }
     if isinstance(value, list):
         return [_without_credentials(item) for item in redact_arguments(value)]
-    return redact_urls(value) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return redact_urls(value)
+    return value

@@ -18,7 +18,21 @@ _EMPTY_WORDS = frozenset({"the", "a", "an", "of", "for", "to", "this"})
 
 
 def count_tokens(name: str, description: str, input_schema: dict[str, Any]) -> int:
-    """Estimate a definition's tokens: one for every four bytes of its JSON in OpenAI's form."""
+    """Estimate a definition's tokens: one for every four bytes of its JSON in OpenAI's form.
+
+    Args:
+        name: The tool's name.
+        description: Its description.
+        input_schema: The JSON Schema of its arguments.
+
+    Returns:
+        The estimate, rounded up. No tokenizer is used.
+
+    Example:
+        ```python
+        print(count_tokens("book_taxi", "Book a taxi.", {"type": "object", "properties": {}}))
+        ```
+    """
     function = {"name": name, "description": description, "parameters": input_schema}
     text = json.dumps({"type": "function", "function": function}, ensure_ascii=False)
     return -(-len(text.encode()) // 4)
@@ -26,7 +40,14 @@ def count_tokens(name: str, description: str, input_schema: dict[str, Any]) -> i
 
 @dataclass(frozen=True)
 class View:
-    """One way to show a capability. `str(view)` is its name and description."""
+    """A capability as `render` shows it. `str(view)` is its name and description.
+
+    Example:
+        ```python
+        view = render(index.capabilities[0], "compact")
+        print(view.tokens, view.omitted)
+        ```
+    """
 
     name: str
     description: str
@@ -36,6 +57,7 @@ class View:
 
     @property
     def tokens(self) -> int:
+        """The estimate of `count_tokens` for this view."""
         return count_tokens(self.name, self.description, self.input_schema)
 
     def __str__(self) -> str:
@@ -43,12 +65,31 @@ class View:
 
 
 def render(capability: Capability, view: Literal["full", "compact", "line"] = "full") -> View:
-    """Show `capability`. Compact shortens prose alone, so it accepts the same arguments."""
+    """Show a capability in full, or in fewer tokens.
+
+    Args:
+        capability: A tool of an index.
+        view: `"compact"` shortens only prose, so it accepts the same arguments. `"line"` is the
+            name and one sentence, with no schema.
+
+    Returns:
+        The definition, with a list of what was shortened or left out.
+
+    Raises:
+        ConfigurationError: If `view` is none of the three.
+
+    Example:
+        ```python
+        print(render(index.capabilities[0], "line"))
+        ```
+    """
     name = capability.bound_name or capability.name
     if view == "full":
         return View(name, capability.description, capability.input_schema)
     description = _shortened(capability.description, _TOOL_CHARACTERS)
-    omitted = [] if description == capability.description else ["/description"]
+    omitted = []
+    if description != capability.description:
+        omitted.append("/description")
     if view == "line":
         return View(name, description, {}, (*omitted, "/input_schema"))
     if view != "compact":
@@ -59,7 +100,9 @@ def render(capability: Capability, view: Literal["full", "compact", "line"] = "f
 
 def _shortened(text: str, limit: int) -> str:
     sentence = " ".join(_SENTENCE_END.split(text.strip(), maxsplit=1)[0].split())
-    return sentence if len(sentence) <= limit else sentence[:limit].rsplit(" ", 1)[0] + "…"
+    if len(sentence) <= limit:
+        return sentence
+    return sentence[:limit].rsplit(" ", 1)[0] + "…"
 
 
 def _compact(schema: Any, name: str, path: str, omitted: list[str]) -> Any:
@@ -83,7 +126,8 @@ def _compact(schema: Any, name: str, path: str, omitted: list[str]) -> Any:
             # An object is described by its properties, and "The user ID" adds nothing to user_id.
             if not (schema.get("properties") or _words(short) <= _words(name) | _EMPTY_WORDS):
                 compact[key] = short
-            omitted += [] if compact.get(key) == value else [here]
+            if compact.get(key) != value:
+                omitted.append(here)
         else:
             compact[key] = value
     return compact

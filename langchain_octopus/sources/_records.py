@@ -7,7 +7,7 @@ from langchain_octopus.capability import CapabilityDiscoveryResult
 
 
 def listing(records: Iterable[Any], source_id: str) -> CapabilityDiscoveryResult:
-    """A complete list of `records`, in which `source_id` owns those that name no source."""
+    """Report `records` as a complete list, in which `source_id` owns those that name no source."""
     tools = list(records)
     # Claimed only if it is used, or a file named billing.json would empty the source "billing".
     used = not all(
@@ -18,10 +18,10 @@ def listing(records: Iterable[Any], source_id: str) -> CapabilityDiscoveryResult
 
 
 def failure(source_id: str, cause: Exception) -> CapabilityDiscoveryResult:
-    """A listing that failed, and so removes nothing."""
+    """Report a listing that failed, and so removes nothing."""
     return CapabilityDiscoveryResult(failed_sources={source_id: str(cause)}, authoritative=False)
 
 
 def source_id_of(public_url: str) -> str:
-    """The name of a source that is known only by its URL."""
+    """Name a source that is known only by its URL."""
     return public_url.split("://")[-1].rstrip("/")

@@ -23,6 +23,15 @@ class ApiCapabilitySource:
         paging: Where the list is and how it is paged, if the answers do not show it.
         timeout: Seconds for each request.
         retries: How often to repeat a request after a 429, a 5xx or a broken connection.
+
+    Raises:
+        ConfigurationError: If the URL, `headers`, `fields` or a limit is not valid.
+
+    Example:
+        ```python
+        source = ApiCapabilitySource("https://tools.example.com/ops", fields={"name": "op.id"})
+        index = OctopusIndex.from_sources([source])
+        ```
     """
 
     def __init__(
@@ -45,7 +54,12 @@ class ApiCapabilitySource:
         self.info = catalog_info("records", self.source_id, is_given=bool(source_id))
 
     async def discover(self) -> CapabilityDiscoveryResult:
-        """Read every page. A failure on any of them is reported, and removes nothing."""
+        """Read every page.
+
+        Returns:
+            The records. If a page fails, none, with the cause in `failed_sources`, so that no tool
+            is removed.
+        """
         try:
             pages = await read_pages(self._endpoint, self._endpoint.url, self._paging, self._limits)
         except HttpError as error:

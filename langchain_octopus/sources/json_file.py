@@ -26,6 +26,15 @@ class JsonFileSource:
         path: A file of capability records, or of OpenAI's, Anthropic's or MCP's definitions: a
             list, `{"tools": [...]}`, a JSON-RPC result, or one on each line.
         source_id: The source of records that name none. By default, the file's stem.
+
+    Raises:
+        ConfigurationError: If `path` is not a path. The file is read only by `discover`.
+
+    Example:
+        ```python
+        index = OctopusIndex.from_sources([JsonFileSource("tools.json")])
+        await index.create()
+        ```
     """
 
     def __init__(self, path: str | os.PathLike[str], source_id: str | None = None) -> None:
@@ -39,7 +48,14 @@ class JsonFileSource:
         )
 
     async def discover(self) -> CapabilityDiscoveryResult:
-        """Read the file again. A broken one raises `ConfigurationError`, with its line."""
+        """Read the file again.
+
+        Returns:
+            Its records, as a complete list.
+
+        Raises:
+            ConfigurationError: If the file is missing or broken, or is an MCP config.
+        """
         return await asyncio.to_thread(self._read)
 
     def _read(self) -> CapabilityDiscoveryResult:
@@ -47,7 +63,8 @@ class JsonFileSource:
         for place, document in _documents(self.path):
             if is_config(document):
                 raise ConfigurationError(f"{place} lists MCP servers. Use LocalMcpCatalogSource.")
-            if (found := _records(document)) is None:
+            found = _records(document)
+            if found is None:
                 raise ConfigurationError(
                     f'{place} holds no tools. Expected a list, {{"tools": [...]}}, or an object '
                     'with a "name"; an MCP config has "mcpServers" or "servers" at its root.'
@@ -57,9 +74,28 @@ class JsonFileSource:
 
 
 def source_for_file(path: str | os.PathLike[str]) -> JsonFileSource | LocalMcpCatalogSource:
-    """The source that reads `path`, be it an MCP config or a file of records."""
+    """Choose the source for a file by what it holds.
+
+    Args:
+        path: An MCP config, or a file of tool definitions.
+
+    Returns:
+        A `LocalMcpCatalogSource` for the first, and a `JsonFileSource` for the second.
+
+    Raises:
+        ConfigurationError: If the file is missing or broken.
+        MissingExtraError: If it is an MCP config, and the `mcp` extra is not installed.
+
+    Example:
+        ```python
+        index = OctopusIndex.from_sources([source_for_file("mcp.json")])
+        ```
+    """
     source = JsonFileSource(path)
-    return LocalMcpCatalogSource(path) if is_config(_documents(source.path)[0][1]) else source
+    _, document = _documents(source.path)[0]
+    if is_config(document):
+        return LocalMcpCatalogSource(path)
+    return source
 
 
 def _records(document: Any) -> list[Any] | None:
@@ -70,7 +106,7 @@ def _records(document: Any) -> list[Any] | None:
 
 
 def _documents(path: Path) -> list[tuple[str, Any]]:
-    """The file's value, or each line's, with the place that an error should name."""
+    """Read the file's value, or each line's, with the place that an error should name."""
     text = files.read_text(path, max_bytes=files.MAX_JSON_LINES_BYTES)
     lines = files.split_json_lines(text)
     if not lines:

@@ -29,7 +29,7 @@ _OPAQUE = re.compile(r"(?=.*(?:\d|[a-z][A-Z].*[A-Z]|=))[\w+/=:|-]{6,}")
 
 
 def sign_of_more(body: Any, headers: Mapping[str, str], count: int) -> str | None:
-    """The key or header that suggests more than the `count` items of this answer, if any."""
+    """Name the key or header that suggests more than the `count` items of this answer, if any."""
     for path, value in _outside_lists(body, "", _MAX_DEPTH):
         words = name_words(path)
         if _promises_more(words, value, count) or _may_be_a_cursor(words, value, count):
@@ -60,7 +60,7 @@ def _promises_more(words: str, value: Any, count: int) -> bool:
 
 
 def _may_be_a_cursor(words: str, value: Any, count: int) -> bool:
-    """Under any name: a value that means nothing to a reader, or any beside a round number."""
+    """Suspect an opaque value under any name, or any value if the count is a round number."""
     if not (isinstance(value, str) and value) or _BACKWARDS.search(words):
         return False
     if _DESCRIBES.search(words) or _SLUG.fullmatch(value):
@@ -70,7 +70,9 @@ def _may_be_a_cursor(words: str, value: Any, count: int) -> bool:
 
 def _outside_lists(value: Any, path: str, depth: int) -> Iterator[tuple[str, Any]]:
     if isinstance(value, Mapping):
-        for key, item in value.items() if depth else ():
+        if not depth:
+            return
+        for key, item in value.items():
             yield from _outside_lists(item, f"{path}.{key}".removeprefix("."), depth - 1)
     elif not isinstance(value, list):
         yield path, value

@@ -45,26 +45,42 @@ _BAD_PARAMETER = (400, 422)
 
 @dataclass(frozen=True, kw_only=True)
 class Paging:
-    """How an endpoint pages. By default, each answer shows how to ask for the next."""
+    """Says how an endpoint pages. By default, each answer shows how to ask for the next.
+
+    Args:
+        items: The dotted path of the list.
+        next_cursor: The dotted path of the next page's cursor.
+        cursor_param: The parameter that takes the cursor back. By default `cursor`, unless the
+            answer's own key suggests another.
+        page_param: The parameter that takes a page number.
+        limit_param: The parameter that takes `limit`.
+        limit: The page size to ask for.
+        first_page: Count pages from this number until one is empty, when answers give no sign.
+        max_pages: A longer list fails. With 1, no unknown key is taken for a sign of more.
+        max_items: A longer list fails.
+
+    Raises:
+        ConfigurationError: If `limit`, `max_pages` or `max_items` is below 1.
+
+    Example:
+        ```python
+        paging = Paging(next_cursor="scroll.id", cursor_param="scroll_id")
+        source = ApiCapabilitySource("https://tools.example.com/ops", paging=paging)
+        ```
+    """
 
     items: str | None = None
-    """The dotted path of the list."""
     next_cursor: str | None = None
-    """The dotted path of the next page's cursor."""
     cursor_param: str | None = None
-    """The parameter that takes it back: `cursor`, unless the answer's own key suggests another."""
     page_param: str = "page"
     limit_param: str = "limit"
     limit: int | None = None
-    """The page size to ask for."""
     first_page: int | None = None
-    """Set it to count pages from this number until one is empty, when answers give no sign."""
     max_pages: int = 1000
-    """With 1, nothing unknown in the answer is taken for a sign of more."""
     max_items: int = 100_000
 
     def __post_init__(self) -> None:
-        if min(self.max_pages, self.max_items, 1 if self.limit is None else self.limit) < 1:
+        if any(n is not None and n < 1 for n in (self.limit, self.max_pages, self.max_items)):
             raise ConfigurationError("Paging's limit, max_pages and max_items must be at least 1.")
 
 
@@ -78,7 +94,7 @@ class Pages(NamedTuple):
     def qualify(
         self, result: CapabilityDiscoveryResult, source_id: str
     ) -> CapabilityDiscoveryResult:
-        """`result`, which was made from the items, but removing nothing if there may be more."""
+        """Mark `result`, made from the items, as removing nothing if there may be more."""
         if self.doubt is None:
             return result
         cause = (
@@ -92,24 +108,24 @@ class Pages(NamedTuple):
 
 
 async def read_pages(endpoint: Endpoint, url: httpx.URL, paging: Paging, limits: Limits) -> Pages:
-    """Every item. A part of the list would look like removals, so that raises or is in doubt."""
-    walk = _Walk(url, paging)
-    following: httpx.URL | None = walk.start
+    """Read all. A part of the list would look like removals, so it raises or has `doubt`."""
+    paginator = _Paginator(url, paging)
+    following: httpx.URL | None = paginator.start
     while following is not None:
         try:
             reply = await endpoint.arequest(following, limits)
         except HttpError as error:
-            if walk.guess and error.status in _BAD_PARAMETER:
-                return Pages(walk.items, f"it refuses {walk.guess}")
-            if not walk.pages:
+            if paginator.guess and error.status in _BAD_PARAMETER:
+                return Pages(paginator.items, f"it refuses {paginator.guess}")
+            if not paginator.pages:
                 raise
-            raise HttpError(f"page {len(walk.pages) + 1}: {error}") from None
-        following = walk.after(reply)
-    return Pages(walk.items, walk.doubt)
+            raise HttpError(f"page {len(paginator.pages) + 1}: {error}") from None
+        following = paginator.add_page(reply)
+    return Pages(paginator.items, paginator.doubt)
 
 
-class _Walk:
-    """Which page comes next, without I/O."""
+class _Paginator:
+    """Collects the items, and works out which page comes next. It does no I/O."""
 
     def __init__(self, url: httpx.URL, paging: Paging) -> None:
         asked = {paging.limit_param: paging.limit, paging.page_param: paging.first_page}
@@ -126,30 +142,23 @@ class _Walk:
         self._visited = {self.start}
         self._numbered = True
 
-    def after(self, reply: Reply) -> httpx.URL | None:
-        """Take in a page, and give the next one's URL."""
-        paging, more = self._paging, _signal(reply.value, _MORE)
-        if (items := find_list(reply.value, paging.items)) is None:
+    def add_page(self, reply: Reply) -> httpx.URL | None:
+        """Take in a page, and return the next one's URL."""
+        paging = self._paging
+        items = find_list(reply.value, paging.items)
+        if items is None:
             raise HttpError('its answer holds no list. Name it: paging=Paging(items="a.path")')
         page = digest(items)
         repeated = bool(items) and page in self.pages
         self.pages.append(page)
-        self.items += [] if repeated else items
-
-        if repeated and self.guess:
+        if not repeated:
+            self.items += items
+        elif self.guess:
             self.doubt = f"it ignores {self.guess}"
             return None
-        self.guess = None
-        url = None if more is False else self._pointed_at(reply) or self._guessed(reply, items)
-        if url is not None:
-            self._numbered = False
-        elif (promised := self._more_promised(reply.value)) and (
-            repeated or not items or not self._numbered
-        ):
-            raise HttpError("it says that there is more, but its pages repeat or end early")
-        elif promised or (promised is None and not repeated and self._may_go_on(reply, items)):
-            url = self._next_number(reply)
 
+        self.guess = None
+        url = self._next_url(reply, items, repeated)
         if not repeated:  # an earlier doubt stands if asking for page 2 gave page 1
             self.doubt = self._doubt(reply)
         if self.guess and not items and url in self._visited:
@@ -163,10 +172,28 @@ class _Walk:
             self._visited.add(url)
         return url
 
-    def _pointed_at(self, reply: Reply) -> httpx.URL | None:
+    def _next_url(self, reply: Reply, items: list[Any], repeated: bool) -> httpx.URL | None:
+        if _signal(reply.value, _MORE) is False:
+            return None
+        url = self._from_cursor_or_link(reply) or self._from_token(reply, items)
+        if url is not None:
+            self._numbered = False
+            return url
+        promised = self._more_promised(reply.value)
+        if promised and (repeated or not items or not self._numbered):
+            raise HttpError("it says that there is more, but its pages repeat or end early")
+        if promised or (promised is None and not repeated and self._may_go_on(reply, items)):
+            return self._next_number(reply)
+        return None
+
+    def _from_cursor_or_link(self, reply: Reply) -> httpx.URL | None:
         paging, body = self._paging, reply.value
-        path, cursor_param = paging.next_cursor, paging.cursor_param or "cursor"
-        if (cursor := first_at(body, [path]) if path else _signal(body, _CURSORS)) is not None:
+        cursor_param = paging.cursor_param or "cursor"
+        if paging.next_cursor:
+            cursor = first_at(body, [paging.next_cursor])
+        else:
+            cursor = _signal(body, _CURSORS)
+        if cursor is not None:
             return self.start.copy_set_param(cursor_param, str(cursor))
         link = reply.next_link or _signal(body, _LINKS)
         if isinstance(link, str) and (reply.next_link or link.startswith(("http", "/", "?"))):
@@ -176,7 +203,7 @@ class _Walk:
             return self.start.copy_set_param(name, str(link))
         return None
 
-    def _guessed(self, reply: Reply, items: list[Any]) -> httpx.URL | None:
+    def _from_token(self, reply: Reply, items: list[Any]) -> httpx.URL | None:
         for key, usual in _TOKENS.items():
             token = _signal(reply.value, (key,))
             is_past_the_end = usual == "offset" and (token == -1 or not items)
@@ -187,7 +214,7 @@ class _Walk:
         return None
 
     def _doubt(self, reply: Reply) -> str | None:
-        """Why the first page may not be the only one."""
+        """Say why the first page may not be the only one."""
         if len(self.pages) > 1 or self._paging.max_pages == 1:
             return None
         if self._more_promised(reply.value) is False:
@@ -196,16 +223,19 @@ class _Walk:
         return sign and f"its answer has {sign[:60]!a}"
 
     def _more_promised(self, body: Any) -> bool | None:
-        if isinstance(more := _signal(body, _MORE), bool):
+        more = _signal(body, _MORE)
+        if isinstance(more, bool):
             return more
-        if isinstance(total := _signal(body, _TOTALS), int):
+        total = _signal(body, _TOTALS)
+        if isinstance(total, int):
             return len(self.items) < total
-        if isinstance(count := _signal(body, _PAGE_COUNTS), int):
-            return len(self.pages) < count
+        page_count = _signal(body, _PAGE_COUNTS)
+        if isinstance(page_count, int):
+            return len(self.pages) < page_count
         return None
 
     def _may_go_on(self, reply: Reply, items: list[Any]) -> bool:
-        """With no word on what is left: whether the pages are counted, or this one is full."""
+        """Guess that there is more if the pages are numbered, or this one is full."""
         if not (items and self._numbered):
             return False
         counted = self._paging.first_page is not None or _signal(reply.value, _PAGE_NUMBERS)

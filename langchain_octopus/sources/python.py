@@ -21,7 +21,7 @@ from langchain_octopus.capability import (
     url_digest,
 )
 from langchain_octopus.errors import ConfigurationError, DefinitionError
-from langchain_octopus.schema.limits import Allowance
+from langchain_octopus.schema.limits import SizeBudget
 from langchain_octopus.schema.records import flatten, identify
 from langchain_octopus.sources.info import SourceInfo, Standing
 
@@ -232,7 +232,7 @@ def _with_distinct_ids(items: list[Any], default_source: str) -> list[dict[str, 
 
 def _definition_digest(record: dict[str, Any]) -> str:
     try:
-        Allowance().spend(record)
+        SizeBudget().spend(record)
     except DefinitionError:
         return "oversize"  # indexing rejects it, with the reason
     return digest(record.get("description"), record.get("input_schema"))[:8]

@@ -43,11 +43,13 @@ class Server:
 
     @property
     def url_digests(self) -> set[str]:
-        """What a scope's `mcp_urls` may know it by."""
-        return {url_digest(self.shown), url_digest(self.target)} if self.remote else set()
+        """The digests by which a scope's `mcp_urls` may name it."""
+        if not self.remote:
+            return set()
+        return {url_digest(self.shown), url_digest(self.target)}
 
     def identity_of(self, tool: str) -> dict[str, str]:
-        """The fields that tie a record to this server's `tool`."""
+        """Return the fields that tie a record to this server's `tool`."""
         # Escaped, or server "a/b" with tool "c" would collide with server "a" with tool "b/c".
         prefix = self.name.replace("%", "%25").replace("/", "%2F")
         fields = {
@@ -64,6 +66,7 @@ class Server:
         return fields
 
     def secrets(self) -> Secrets:
+        """Collect the credentials to mask in whatever this server says."""
         settings = [*self.env.items(), *self.headers.items(), *self.variables.items()]
         found = [*in_settings(settings)]
         found += [Credential(name, value) for name, value in self.declared_secrets.items()]
@@ -75,7 +78,7 @@ class Server:
 
 
 def _left_out(url: str, shown: str) -> Iterator[Credential]:
-    """The parts of `url` that its public form `shown` does not have."""
+    """Find the parts of `url` that its public form `shown` does not have."""
     parts = urlsplit(url)
     yield from in_url(url)
     yield from in_settings([("login", parts.username or ""), *parse_qsl(parts.query)])

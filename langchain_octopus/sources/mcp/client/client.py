@@ -30,7 +30,7 @@ _FEATURE = "Using MCP servers"
 
 
 class McpClient:
-    """The part of an MCP source that does not depend on where its servers are listed."""
+    """Lists and calls servers' tools, for the config source and the registry source alike."""
 
     def __init__(self, *, timeout: float, call_timeout: float | None, headers: Headers) -> None:
         # Checked now, because an error from `discover` would pass for a server being down.

@@ -14,9 +14,6 @@ from langchain_octopus.sources.mcp.server import Server, ServerError
 
 T = TypeVar("T")
 
-_STDIO_GRACE_SECONDS = 6
-"""The SDK closes stdin, sends SIGTERM 2 seconds later, and SIGKILL after 2 more."""
-_HTTP_GRACE_SECONDS = 2
 _MAX_CAUSE_LENGTH = 600
 _STREAM_CLOSED = (anyio.ClosedResourceError, anyio.BrokenResourceError)
 _CLOSED = "the server closed the connection"
@@ -34,13 +31,15 @@ class Connection:
     def __init__(self, server: Server) -> None:
         self.server = server
         self.secrets = server.secrets()
-        self._transport = (
-            HttpTransport(server, self._fail) if server.remote else StdioTransport(server)
-        )
+        self._transport: HttpTransport | StdioTransport
+        if server.remote:
+            self._transport = HttpTransport(server, self._fail)
+        else:
+            self._transport = StdioTransport(server)
         loop = asyncio.get_running_loop()
         self._session: asyncio.Future[ClientSession] = loop.create_future()
         self._cause: asyncio.Future[str] = loop.create_future()
-        self._opened = False
+        self._grace_seconds = 0  # until the transport is open, there is nothing to shut down
         self._scope = anyio.CancelScope()
         # The SDK's contexts must be entered and left in one task, which outlives any one call.
         self.task = loop.create_task(self._hold())
@@ -54,7 +53,7 @@ class Connection:
         return await self._unless_closed(asyncio.shield(self._session))
 
     async def request(self, request: types.ClientRequestType) -> dict[str, Any]:
-        """The result as plain JSON, because the SDK's models refuse it whole for one bad part."""
+        """Return the result as plain JSON: the SDK's models refuse it whole for one bad part."""
         session = await self.ready()
         if self.closed:
             raise NotDeliveredError(self._cause.result())
@@ -65,21 +64,22 @@ class Connection:
         """Fail the requests in flight with `cause`, and start to shut down. `task` ends after."""
         if not self.closed:
             self._cause.set_result(cause)
-            grace = _HTTP_GRACE_SECONDS if self.server.remote else _STDIO_GRACE_SECONDS
-            self._scope.deadline = anyio.current_time() + (grace if self._opened else 0)
+            self._scope.deadline = anyio.current_time() + self._grace_seconds
 
     def explain(self, cause: str) -> str:
-        """`cause` with the end of the server's stderr, which usually holds the real one."""
+        """Add to `cause` the end of the server's stderr, which usually holds the real one."""
         # Cut after masking, or half of a secret could remain.
-        words = " ".join(self.secrets.redact(self._transport.last_words()).split())
-        return f"{cause}; its stderr ends: {words[-_MAX_CAUSE_LENGTH:]}" if words else cause
+        words = " ".join(self.secrets.redact(self._transport.stderr_tail()).split())
+        if not words:
+            return cause
+        return f"{cause}; its stderr ends: {words[-_MAX_CAUSE_LENGTH:]}"
 
     async def _hold(self) -> None:
         redact_logs_of_this_task(self.secrets)
         try:
             with self._scope:
                 async with self._transport.session() as session:
-                    self._opened = True
+                    self._grace_seconds = self._transport.grace_seconds
                     try:
                         await self._unless_closed(session.initialize())
                     except Exception as error:
@@ -110,7 +110,7 @@ class Connection:
             raise ServerError(self._describe(error)) from None
 
     async def _unless_closed(self, awaitable: Awaitable[T]) -> T:
-        """The SDK leaves a request waiting for ever when its transport crashes."""
+        """Wait, but fail on closing: the SDK waits for ever when its transport crashes."""
         work = asyncio.ensure_future(awaitable)
         either: list[asyncio.Future[Any]] = [work, self._cause]
         try:

@@ -15,14 +15,15 @@ MAX_TOOLS = 100_000
 
 
 async def list_records(connection: Connection) -> list[dict[str, Any]]:
-    """Every tool of the server. A part of the list would look like removals, so it raises."""
+    """List every tool. A part of the list would look like removals, so that raises."""
     records: dict[str, dict[str, Any]] = {}
     definitions = await _definitions(connection)
     for definition in definitions:
         name = definition.get("name") if isinstance(definition, dict) else None
         if name and isinstance(name, str) and name not in records:
             records[name] = _record(connection, name, definition)
-    if skipped := len(definitions) - len(records):
+    skipped = len(definitions) - len(records)
+    if skipped:
         logger.warning(
             "MCP server %r: skipped %d tool(s) with a missing or repeated name",
             connection.server.name,
@@ -43,7 +44,8 @@ async def _definitions(connection: Connection) -> list[Any]:
         if not isinstance(page.get("tools"), list):
             raise ServerError('its answer to tools/list has no "tools" list')
         definitions += page["tools"]
-        if (cursor := page.get("nextCursor")) in (None, ""):
+        cursor = page.get("nextCursor")
+        if cursor in (None, ""):
             return definitions
         if str(cursor) in cursors:
             raise ServerError("its tool list never ends: a page cursor repeats")

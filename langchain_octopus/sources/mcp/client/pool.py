@@ -104,8 +104,9 @@ class Pool:
         connection = connection or self._open(server)
         others = [each for each in kept if each is not connection]
         self._kept[server.name] = [*others, connection]
-        for idle in [each for each in others if not self._calls[each]][:-MAX_IDLE_PER_SERVER]:
-            self._retire(idle)
+        idle = [each for each in others if not self._calls[each]]
+        for oldest in idle[:-MAX_IDLE_PER_SERVER]:
+            self._retire(oldest)
         return connection
 
     def _retire(self, connection: Connection) -> None:

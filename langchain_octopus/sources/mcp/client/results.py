@@ -24,9 +24,11 @@ class ToolResult(NamedTuple):
 
 
 def convert_result(result: dict[str, Any], secrets: Secrets) -> ToolResult:
-    """Errors are redacted. Anything else is the user's data, which masking would corrupt."""
+    """Convert a result. Only errors are masked: the rest is data, which that would corrupt."""
     parts, structured = result.get("content") or [], result.get("structuredContent")
-    content = [_block(part) for part in (parts if isinstance(parts, list) else [parts])]
+    if not isinstance(parts, list):
+        parts = [parts]
+    content = [_block(part) for part in parts]
     if not content and structured is not None:
         content = [_as_text(structured)]
     if result.get("isError") is not True:

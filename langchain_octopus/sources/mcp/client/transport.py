@@ -22,10 +22,13 @@ _STDERR_TRIM_SECONDS = 10
 class StdioTransport:
     """A child process whose stderr is kept off the terminal, to explain its death."""
 
+    grace_seconds = 6
+    """How long it may take to close. The SDK closes stdin, then signals after 2 and 4 seconds."""
+
     def __init__(self, server: Server) -> None:
         self._server = server
         self._stderr: IO[bytes] | None = None
-        self._last_words = ""
+        self._stderr_tail = ""
 
     @asynccontextmanager
     async def session(self) -> AsyncIterator[ClientSession]:
@@ -53,12 +56,12 @@ class StdioTransport:
             except OSError as error:
                 raise self._cannot_start(error) from None
             finally:
-                self._last_words = self.last_words()
+                self._stderr_tail = self.stderr_tail()
 
-    def last_words(self) -> str:
-        """The end of what the process wrote to stderr."""
+    def stderr_tail(self) -> str:
+        """Return the end of what the process wrote to stderr."""
         if self._stderr is None or self._stderr.closed:
-            return self._last_words
+            return self._stderr_tail
         self._stderr.seek(max(0, self._stderr.seek(0, os.SEEK_END) - _STDERR_TAIL_BYTES))
         return self._stderr.read().decode(errors="replace")
 
@@ -86,8 +89,10 @@ class HttpTransport:
     """Streamable HTTP or SSE.
 
     The SDK only logs a refused SSE post, a page that is not MCP, or a reply that breaks off, and
-    leaves the request to time out. `on_failure` hears of them at once.
+    leaves the request to time out. `on_failure` is told of them at once.
     """
+
+    grace_seconds = 2
 
     def __init__(self, server: Server, on_failure: Callable[[Exception], None]) -> None:
         self._server = server
@@ -105,7 +110,7 @@ class HttpTransport:
         async with create_session(cast(Connection, connection)) as session:
             yield session
 
-    def last_words(self) -> str:
+    def stderr_tail(self) -> str:
         return ""
 
     def _client(self, **settings: Any) -> httpx.AsyncClient:

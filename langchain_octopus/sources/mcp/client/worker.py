@@ -62,5 +62,6 @@ class Worker:
         await self._stopping.wait()
         await self.pool.close()
         # Let the calls in flight report the closing as an error rather than be cancelled.
-        if calls := asyncio.all_tasks() - {asyncio.current_task()}:
+        calls = asyncio.all_tasks() - {asyncio.current_task()}
+        if calls:
             await asyncio.wait(calls, timeout=1)

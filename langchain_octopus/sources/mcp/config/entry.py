@@ -18,12 +18,12 @@ _HTTP_OPTIONS = ("auth", "httpx_client_factory", "session_kwargs")
 
 
 def first_of(entry: Mapping[str, Any], *keys: str) -> Any:
-    """The value under the first of `keys` that has one."""
+    """Return the value under the first of `keys` that has one."""
     return next((entry[key] for key in keys if entry.get(key)), None)
 
 
 def parse_entry(name: str, entry: Any, variables: Variables) -> Server:
-    """The server that `entry` describes. Keys that other clients add are ignored."""
+    """Build the server that `entry` describes. Keys that other clients add are ignored."""
     if not isinstance(entry, Mapping):
         raise ConfigurationError('the entry must be an object with a "command" or a "url"')
     declared = first_of(entry, "type", "transport")
@@ -56,7 +56,8 @@ def _local(name: str, entry: Mapping[str, Any], variables: Variables) -> Server:
 
 
 def _remote(name: str, entry: Mapping[str, Any], variables: Variables, kind: str) -> Server:
-    if not (written := first_of(entry, *URL_KEYS)):
+    written = first_of(entry, *URL_KEYS)
+    if not written:
         raise ConfigurationError('the entry needs a "url", or a "command" for stdio')
     template = _text(written, '"url"').strip()
     url = variables.expand(template).rstrip()
@@ -79,9 +80,10 @@ def _remote(name: str, entry: Mapping[str, Any], variables: Variables, kind: str
 
 
 def remote_transport(kind: str, url: str) -> Literal["sse", "streamable_http"]:
-    """The transport that `kind` declares or, if it is empty, that `url` suggests."""
-    sse = kind == "sse" or (not kind and urlsplit(url).path.rstrip("/").endswith("/sse"))
-    return "sse" if sse else "streamable_http"
+    """Choose the transport that `kind` declares or, if it is empty, that `url` suggests."""
+    if kind == "sse" or (not kind and urlsplit(url).path.rstrip("/").endswith("/sse")):
+        return "sse"
+    return "streamable_http"
 
 
 def _table(entry: Mapping[str, Any], key: str, variables: Variables) -> dict[str, str]:
@@ -96,7 +98,7 @@ def _table(entry: Mapping[str, Any], key: str, variables: Variables) -> dict[str
 
 
 def _text(value: Any, what: str) -> str:
-    """Ports and flags are often written without quotes, and paths given as `Path`."""
+    """Convert to text: ports and flags often have no quotes, and a path may be a `Path`."""
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, str | int | float | os.PathLike):

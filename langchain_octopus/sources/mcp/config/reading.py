@@ -58,10 +58,11 @@ def read_config(source: Path | Mapping[str, Any], inputs: Mapping[str, str]) -> 
 
 
 def is_config(document: Any) -> bool:
-    """Whether `document` lists MCP servers, and not tools."""
+    """Tell whether `document` lists MCP servers, and not tools."""
     if not isinstance(document, Mapping) or "tools" in document:
         return False
-    if isinstance(items := document.get("items"), list):
+    items = document.get("items")
+    if isinstance(items, list):
         return any(_is_entry(item) and not first_of(item, *_TOOL_KEYS) for item in items)
     if isinstance(document.get("name"), str) and not document.keys() & _SECTIONS:
         return False
@@ -105,12 +106,14 @@ def _enabled(entry: Any) -> bool:
 
 
 def _name(item: Any) -> str | None:
-    """A list item's name, else its URL as written, which no variable's value can change."""
+    """Return a list item's name, else its URL as written, which no variable can change."""
     if not isinstance(item, Mapping):
         return None
-    if name := first_of(item, "name", "mcp_name", "id"):
+    name = first_of(item, "name", "mcp_name", "id")
+    if name:
         return str(name)
-    if isinstance(url := first_of(item, *URL_KEYS), str):
+    url = first_of(item, *URL_KEYS)
+    if isinstance(url, str):
         with suppress(ValueError):
             return source_id_of(public_url(url))
     return None

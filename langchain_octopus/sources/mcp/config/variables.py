@@ -31,7 +31,7 @@ class Variables:
         return _REFERENCE.sub(lambda reference: self._look_up(reference)[0], text)
 
     def public_url(self, template: str) -> str:
-        """The URL that may be stored: besides the usual, what variables put in its path is out."""
+        """Return the URL that may be stored. What variables put in its path is masked too."""
         url = self.expand(template)
         parts = urlsplit(url)
         path_start = len(f"{parts.scheme}://{parts.netloc}/")
@@ -45,11 +45,12 @@ class Variables:
         return public_url(url)
 
     def _look_up(self, reference: re.Match[str]) -> tuple[str, bool]:
-        """A reference's value, and whether it may be a secret."""
+        """Return a reference's value, and whether it may be a secret."""
         kind, name, default = reference.groups()
         if kind is None and name in self._predefined:
             return self._predefined[name], False
-        value = (self._inputs if kind == "input" else os.environ).get(name)
+        values = self._inputs if kind == "input" else os.environ
+        value = values.get(name)
         if not value and default is not None:
             return default, False
         if value is None and kind == "input":

@@ -37,13 +37,14 @@ class EntryReader:
     variables: Mapping[str, Mapping[str, str]]
 
     def read(self, entries: list[Any]) -> Config:
-        """The current remote servers among `entries`. A bad one fails alone."""
+        """Pick the current remote servers among `entries`. A bad one fails alone."""
         if entries and not any(self._get(e, "url") or first_at(e, _LOCAL) for e in entries):
             raise HttpError('no entry has a URL. Name its place: fields={"url": "a.path"}')
         servers: dict[str, Server] = {}
         failed: dict[str, str] = {}
         for entry in filter(self._is_current, entries):
-            if not (remote := self._remote(entry)):
+            remote = self._remote(entry)
+            if not remote:
                 continue
             url = remote["url"].strip()
             name = self._get(entry, "name") or (is_http_url(url) and source_id_of(public_url(url)))
@@ -59,7 +60,9 @@ class EntryReader:
         return Config({n: server for n, server in servers.items() if n not in failed}, failed)
 
     def _get(self, entry: Any, key: str) -> Any:
-        return first_at(entry, [self.fields[key]] if key in self.fields else FIELDS[key])
+        if key in self.fields:
+            return first_at(entry, [self.fields[key]])
+        return first_at(entry, FIELDS[key])
 
     def _is_current(self, entry: Any) -> bool:
         superseded = first_at(entry, [f"{_OFFICIAL}.isLatest"]) is False
@@ -78,7 +81,8 @@ class EntryReader:
 
     def _server(self, name: str, template: str, remote: Mapping[str, Any]) -> Server:
         values, secrets = self._values(name, remote)
-        if missing := [key for key in _VARIABLE.findall(template) if key not in values]:
+        missing = [key for key in _VARIABLE.findall(template) if key not in values]
+        if missing:
             raise ServerError(
                 f"its URL needs a value. Pass variables={{{name!r}: {{{missing[0]!r}: ...}}}}"
             )
@@ -88,7 +92,10 @@ class EntryReader:
             raise ServerError("its URL is not a valid http:// or https:// URL")
 
         headers = {}
-        for header in remote["headers"] if isinstance(remote.get("headers"), list) else ():
+        declared = remote.get("headers")
+        if not isinstance(declared, list):
+            declared = []
+        for header in declared:
             value = first_at(header, ("value", "default"))
             own, own_secrets = self._values(name, header)
             # One that lacks a value is the host's to give, through `server_headers`.
@@ -105,17 +112,19 @@ class EntryReader:
         )
 
     def _values(self, name: str, holder: Any) -> tuple[dict[str, str], dict[str, str]]:
-        """The values of the variables that `holder` may use, and those that are secret."""
+        """Return the values of the variables that `holder` may use, and the secret ones."""
         declared = first_at(holder, ["variables"])
-        declared = declared if isinstance(declared, Mapping) else {}
+        if not isinstance(declared, Mapping):
+            declared = {}
         defaults = {key: first_at(spec, ("value", "default")) for key, spec in declared.items()}
         given = {**defaults, **self.variables.get(name, {})}
         values = {key: str(value) for key, value in given.items() if value is not None}
-        return values, {
+        secrets = {
             key: value
             for key, value in values.items()
             if first_at(declared.get(key), ["isSecret"]) or _SECRET_VARIABLE.search(key)
         }
+        return values, secrets
 
 
 def _fill(template: str, values: Mapping[str, str]) -> str:

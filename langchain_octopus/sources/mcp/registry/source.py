@@ -48,6 +48,16 @@ class McpRegistrySource:
         timeout: Seconds for each request to the registry, and for a server to list its tools.
         call_timeout: Seconds for one tool call, or `None` for no limit.
         retries: How often to ask the registry again after a 429, a 5xx or a broken connection.
+
+    Raises:
+        MissingExtraError: If the `mcp` extra is not installed.
+        ConfigurationError: If an argument is not valid. Nothing connects until `discover`.
+
+    Example:
+        ```python
+        source = McpRegistrySource("https://registry.example.com", include=["com.example/*"])
+        index = OctopusIndex.from_sources([source])
+        ```
     """
 
     def __init__(
@@ -92,7 +102,12 @@ class McpRegistrySource:
         return replace(self._info, urls=dict.fromkeys(urls, Standing.IMPLIED))
 
     async def discover(self) -> CapabilityDiscoveryResult:
-        """List the servers, then their tools. Failures are reported, and remove nothing."""
+        """List the servers, then their tools.
+
+        Returns:
+            The tools. The registry or a server that fails is named in `failed_sources`, and
+            keeps the tools that it had.
+        """
         try:
             listed, pages = await self._list_servers()
         except HttpError as error:
@@ -108,7 +123,14 @@ class McpRegistrySource:
         return pages.qualify(replace(result, tools=tools), self.source_id)
 
     def tool_for(self, capability: Capability) -> BaseTool | None:
-        """The tool that runs `capability`, if this registry listed it. Contacts nothing."""
+        """Make the tool that runs `capability`. It connects on its first call.
+
+        Args:
+            capability: A tool of the index.
+
+        Returns:
+            The tool, or `None` if this registry did not list it.
+        """
         if getattr(capability, "mcp_registry", None) != self.origin:
             return None
         return McpTool.create(capability, self._client, partial(self._server, capability))
@@ -137,10 +159,12 @@ class McpRegistrySource:
 
     def _server(self, capability: Capability) -> Server:
         name, url = str(capability.mcp_name), str(capability.mcp_url)
-        if server := self._listed_at(name, url):
+        server = self._listed_at(name, url)
+        if server:
             return server
         # A stored URL may be out of date, so credentials go only where the registry says now.
-        if (kind := getattr(capability, "mcp_transport", None)) and not self._sends_credentials:
+        kind = getattr(capability, "mcp_transport", None)
+        if kind and not self._sends_credentials:
             return Server(name=name, transport=remote_transport(kind, url), shown=url, target=url)
         with self._lock:
             if not self._listed_at(name, url):
@@ -148,23 +172,23 @@ class McpRegistrySource:
                     run_blocking(self._list_servers())
                 except HttpError as error:
                     raise ServerError(f"its registry could not be read: {error}") from None
-        if server := self._listed_at(name, url):
+        server = self._listed_at(name, url)
+        if server:
             return server
         raise ServerError(self._listed.failed.get(name, "its registry no longer lists this URL"))
 
     def _listed_at(self, name: str, url: str) -> Server | None:
-        """A scope may have allowed `url` alone, so a server that has moved does not count."""
+        """Find a listed server. One that has moved does not count: a scope may allow only `url`."""
         server = self._listed.servers.get(name)
         return server if server and server.shown == url else None
 
 
 def _list_urls(url: httpx.URL) -> list[httpx.URL]:
-    """Where the list may be, likeliest first: a URL can be a registry's base, or the list."""
+    """Guess where the list is, likeliest first: `url` can be a registry's base, or the list."""
     path = url.path.rstrip("/")
-    versioned = _OFFICIAL_PATH.search(path)
-    official = url.copy_with(
-        path=_OFFICIAL_PATH.sub(r"\1/servers", path) if versioned else f"{path}/v0.1/servers"
-    ).copy_set_param("version", url.params.get("version", "latest"))
-    if versioned:
-        return [official]
+    version = url.params.get("version", "latest")
+    if _OFFICIAL_PATH.search(path):
+        official = url.copy_with(path=_OFFICIAL_PATH.sub(r"\1/servers", path))
+        return [official.copy_set_param("version", version)]
+    official = url.copy_with(path=f"{path}/v0.1/servers").copy_set_param("version", version)
     return [url, official] if path else [official, url]
