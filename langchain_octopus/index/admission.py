@@ -30,10 +30,15 @@ def admit(catalog: Catalog, old: Generation | None) -> Admitted:
         and old.manifest.rules == RULES_VERSION
         and _settings(trust) == _settings(before.trust)
     )
+    catalog_names = trust_names(catalog.provenance)
+    renamed = {key for key, _ in catalog_names.items() ^ trust_names(before.provenance).items()}
     pending = [
         capability
         for key, capability in catalog.capabilities.items()
-        if not is_same_regime or capability is not stored.get(key) or capability.reasons
+        if not is_same_regime
+        or capability is not stored.get(key)
+        or capability.reasons
+        or capability.listed_by in renamed
     ]
 
     names = dict(old.manifest.names) if old else {}
@@ -49,7 +54,7 @@ def admit(catalog: Catalog, old: Generation | None) -> Admitted:
     names = assign_names(usable, names)
 
     named = (_named(capability, names, strict=trust.strict) for capability in pending)
-    screened, trust = screen(named, trust, stored, trust_names(catalog.provenance))
+    screened, trust = screen(named, trust, stored, catalog_names)
     capabilities = dict(catalog.capabilities)
     for capability in screened:
         key = capability.capability_id

@@ -37,10 +37,14 @@ class Catalog:
             generation.stored_hints,
         )
 
+    def listers(self) -> set[str]:
+        """Give the keys of the origins that have tools."""
+        return {capability.listed_by for capability in self.capabilities.values()}
+
     def source_names(self) -> set[str]:
         """The source ids of the tools, and the names of the catalogs that listed them."""
         names = {capability.source_id for capability in self.capabilities.values()}
-        listers = {capability.listed_by for capability in self.capabilities.values()}
+        listers = self.listers()
         catalogs = catalog_names(self.provenance)
         return names | {name for key, name in catalogs.items() if key in listers}
 

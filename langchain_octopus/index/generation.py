@@ -54,6 +54,8 @@ class Origin(BaseModel, frozen=True):
     """The source ids and URLs that it lists, or once listed; see `trust/claims.py`."""
     reserved: tuple[str, ...] = ()
     """Source ids that no other source's record gains by stating, listed or not."""
+    withheld: tuple[str, ...] = ()
+    """The claims that it states, and cannot have yet; see `trust/withholding.py`."""
     provides_tools: bool = True
     """False for a custom source without `tool_for`, whose tools are only records."""
 
@@ -76,6 +78,8 @@ class Provenance(BaseModel, frozen=True):
     """For each claim, the origin that holds it."""
     former_tools: dict[str, FormerTool] = {}
     """By the digest of a name and a description."""
+    silent_sources: tuple[str, ...] = ()
+    """The names of the sources that have failed and never answered."""
 
 
 class Hint(BaseModel, frozen=True):

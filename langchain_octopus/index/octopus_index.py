@@ -42,7 +42,7 @@ from langchain_octopus.index.trust.quarantine import approving
 from langchain_octopus.index.updater import Updater
 from langchain_octopus.index.versions import Versions
 from langchain_octopus.sources.base import CapabilitySource
-from langchain_octopus.sources.descriptors import Executor, compacted, describe
+from langchain_octopus.sources.descriptors import Executor, compacted
 from langchain_octopus.sources.python import PythonToolSource, ToolLike
 
 if TYPE_CHECKING:
@@ -307,8 +307,8 @@ class OctopusIndex:
         """`get_tool` for a capability of a snapshot in hand."""
         cached = self._descriptors.get(capability.capability_id)
         if cached is None or cached[0] is not capability:
-            runners = self._sources.runners(capability, self.snapshot(refresh=False))
-            cached = capability, describe(capability, runners, self._executor)
+            snapshot = self.snapshot(refresh=False)
+            cached = capability, self._sources.describe(capability, snapshot, self._executor)
             self._descriptors[capability.capability_id] = cached
         return compacted(cached[1], capability) if compact else cached[1]
 

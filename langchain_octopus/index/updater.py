@@ -110,11 +110,11 @@ class Updater:
 
     def _commit(self, base: Base, change: Change, failed: dict[str, str]) -> CapabilityUpdateReport:
         def configured(old: Catalog) -> Catalog:
-            new = change(old)
+            new = change(replace(old, trust=old.trust.model_copy(update=self._settings)))
             # Stored once, so that a long-lived updater does not undo hints that were set later.
             if not self._hints_are_stored or base.generation is None:
                 new = replace(new, hints=self._with_host_hints(new.hints))
-            return replace(new, trust=new.trust.model_copy(update=self._settings))
+            return new
 
         report = self._versions.commit(base, configured)
         report = report.model_copy(update={"failed_sources": failed})
@@ -146,21 +146,36 @@ def _log(report: CapabilityUpdateReport, generation: Generation) -> None:
     for verdict, ids in (("rejected", report.rejected), ("quarantined", report.quarantined)):
         if ids:
             logger.warning("Tools %s: %d; see index.audit(): %r", verdict, len(ids), list(ids)[:5])
-    added = set(report.added)
-    for capability in generation.capabilities if added else ():
-        is_new_and_ours = capability.trusted and capability.capability_id in added
-        if is_new_and_ours and any(repair.code == "name.taken" for repair in capability.repairs):
-            logger.warning(
-                "Your tool %r is bound as %r, since another has or had its name. Use the bound "
-                "name in approval middleware.",
-                capability.capability_id,
-                capability.bound_name,
-            )
+    _warn_of_taken_names(report, generation)
     if borrowers := [c.capability_id for c in generation.capabilities if c.borrowed]:
         logger.warning(
-            "Tools that use another source's id or URL, and get none of its trust or scope: %d: "
+            "Tools that use an id or URL that is not theirs, and get no trust or scope by it: %d: "
             "%r. If they are one source, give both the same source_id=. If they have moved, "
             "remove_source() the old id, or create() the index again.",
             len(borrowers),
             borrowers[:5],
+        )
+
+
+def _warn_of_taken_names(report: CapabilityUpdateReport, generation: Generation) -> None:
+    """Warn of new tools that the host may expect under their own names: its own, and successors."""
+    renamed = set()
+    for key in report.added:
+        if any(repair.code == "name.taken" for repair in report.repairs.get(key, ())):
+            renamed.add(key)
+    if not renamed:
+        return
+    in_use = {capability.bound_name for capability in generation.capabilities}
+    retired = set(generation.manifest.names.values()) - in_use
+    notes = [
+        f"{tool.capability_id!r} is bound as {tool.bound_name!r}"
+        for tool in generation.capabilities
+        if tool.capability_id in renamed and (tool.trusted or tool.name in retired)
+    ]
+    if notes:
+        logger.warning(
+            "Tools whose name another has or had: %d. Use their bound names in approval "
+            "middleware and prompts, or keep a tool's old id: %s.",
+            len(notes),
+            ", ".join(notes[:10]),
         )

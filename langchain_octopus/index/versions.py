@@ -65,6 +65,7 @@ class Versions:
         self._current: tuple[Head, Snapshot] | None = None
         self._unusable: tuple[Head | None, float] = None, 0
         self._last_warning = ""
+        self._missing_head = f"{store.head_name} is missing"
         watch_forks(self)
 
     def after_fork(self) -> None:
@@ -92,14 +93,14 @@ class Versions:
         try:
             # create() reads all that is stored, so that it notices damage and repairs it.
             published = self._store.read(verify=True) if mode == "create" else self._newest()
-        except DamagedIndexError:
+        except DamagedIndexError as error:
             if mode != "create":
                 raise
-            return self._salvaged(self._store.head())
+            return self._salvaged(self._store.head(), cause=error.__cause__)
         if published is None:
             if mode in ("update", "rebuild"):
                 raise self._not_found()
-            return self._salvaged(None)
+            return self._salvaged(None, cause=self._missing_head)
         head, generation, sound = published
         if mode in ("create", "rebuild"):
             reuse = mode == "create" and same_model(generation.manifest.model, self._encoder)
@@ -128,7 +129,7 @@ class Versions:
             return Published(current[0], current[1].generation)
         return self._store.read()
 
-    def _salvaged(self, head: Head | None) -> Base:
+    def _salvaged(self, head: Head | None, *, cause: object) -> Base:
         """What is left to start from where `head` cannot be read, or there is none."""
         loaded_head, loaded = None, None
         if (current := self._current) is not None:
@@ -140,7 +141,7 @@ class Versions:
         # If the head has moved, these are another writer's, and publishing will say so.
         if not (head or remains) or self._store.head() != head:
             return Base(head, None, same_model=False)
-        generation, hints = salvage(remains, loaded, self._store.location)
+        generation, hints = salvage(remains, loaded, self._store.location, cause)
         return Base(head, generation, same_model=False, damaged=True, hints=hints)
 
     def _publish(self, base: Base, new: Generation) -> None:
@@ -184,9 +185,11 @@ class Versions:
         return head, Snapshot(generation, self._encoder, previous)
 
     def _not_found(self) -> IndexNotFoundError:
+        if self._store.has_lost_its_head():
+            return IndexNotFoundError(self._store.damage(self._missing_head))
+        advice = "Check the location, or build one. " if self._shared else ""
         return IndexNotFoundError(
-            f"There is no index {self._store.location} yet. "
-            + ("Check the location, or build one. " if self._shared else "")
-            + "After index = OctopusIndex.from_sources(...), run `await index.create()`, or "
+            f"There is no index {self._store.location} yet. {advice}"
+            "After index = OctopusIndex.from_sources(...), run `await index.create()`, or "
             "`asyncio.run(index.create())` in a script."
         )

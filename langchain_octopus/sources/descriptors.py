@@ -4,7 +4,8 @@ import asyncio
 import copy
 import inspect
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Coroutine, Iterable
+from functools import partial
 from typing import Any
 
 from langchain_core.messages import ToolMessage
@@ -28,6 +29,8 @@ class Descriptor(BaseTool):
     argument_names: dict[str, str]
     fixed_arguments: dict[str, Any] | None = None
     """If set, the tool runs with these, whatever it is given."""
+    find_implementation: Callable[[], Coroutine[Any, Any, BaseTool | None]] | None = None
+    """Set if it is unsure whose tool this is. It is asked at each call for the one to run."""
 
     # LangGraph finds the arguments that it injects (state, store, runtime) through these three.
     def get_input_schema(self, config: RunnableConfig | None = None) -> Any:
@@ -44,15 +47,22 @@ class Descriptor(BaseTool):
     def run(self, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
         if self.coroutine and not self.func:  # as MCP adapters make them
             return run_blocking(self.arun(tool_input, *args, **kwargs))
-        return self._as_ours(self.implementation.run(self._as_its(tool_input), *args, **kwargs))
+        tool = self.implementation
+        if self.find_implementation is not None:
+            tool = run_blocking(self.find_implementation()) or self._unavailable()
+        return self._as_ours(tool.run(self._as_its(tool_input), *args, **kwargs))
 
     async def arun(self, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
-        return self._as_ours(
-            await self.implementation.arun(self._as_its(tool_input), *args, **kwargs)
-        )
+        tool = self.implementation
+        if self.find_implementation is not None:
+            tool = await self.find_implementation() or self._unavailable()
+        return self._as_ours(await tool.arun(self._as_its(tool_input), *args, **kwargs))
 
     def _run(self, /, **arguments: Any) -> Any:
         return self.run(arguments)
+
+    def _unavailable(self) -> BaseTool:
+        return RecordTool(name=self.name, description=self.description, args_schema={})
 
     def _as_its(self, arguments: Any) -> Any:
         if self.fixed_arguments is not None:
@@ -70,8 +80,8 @@ class Descriptor(BaseTool):
 class RecordTool(BaseTool):
     """Runs a capability that is only a record, through the host's executor."""
 
-    capability: Capability
-    executor: Executor | None
+    execute: Callable[[dict[str, Any]], Any] | None = None
+    handle_tool_error: bool = True
 
     # `self` is positional-only, so that a tool may have an argument of that name.
     def _run(self, /, **arguments: Any) -> Any:
@@ -83,7 +93,7 @@ class RecordTool(BaseTool):
         return await result if inspect.isawaitable(result) else result
 
     def _call(self, arguments: dict[str, Any]) -> Any:
-        if self.executor is None:
+        if self.execute is None:
             logger.warning(
                 "The model called %r, which nothing can run. Give the index the source that listed "
                 "it, as in OctopusIndex.load(path, sources=[...]), or an executor=. For a record "
@@ -94,7 +104,7 @@ class RecordTool(BaseTool):
                 "This tool cannot be run here: the application gave its index neither the "
                 "tool's source (sources=) nor an executor (executor=). Do not call it again."
             )
-        return self.executor(self.capability, arguments)
+        return self.execute(arguments)
 
 
 def describe(
@@ -108,9 +118,10 @@ def describe(
         "args_schema": copy.deepcopy(capability.input_schema),
     }
     offers = (source.tool_for(capability) for source in sources if isinstance(source, ToolProvider))
-    tool = next((offer for offer in offers if offer is not None), None) or RecordTool(
-        **definition, capability=capability, executor=executor, handle_tool_error=True
-    )
+    tool = next((offer for offer in offers if offer is not None), None)
+    if tool is None:
+        execute = None if executor is None else partial(executor, capability)
+        tool = RecordTool(**definition, execute=execute)
     identity = {"capability_id": capability.capability_id, "source_id": capability.source_id}
     return Descriptor(
         **definition,

@@ -34,6 +34,8 @@ _LOCK_SECONDS = 120
 class FolderStore(GenerationStore):
     """An index on disk. It touches no other file in its folder."""
 
+    head_name = _POINTER
+
     def __init__(self, folder: Path) -> None:
         if os.path.isfile(folder):  # noqa: PTH113  (Path.is_file raises if access is denied)
             raise ConfigurationError(f"{folder} is a file. index_path must name a folder.")
@@ -43,6 +45,10 @@ class FolderStore(GenerationStore):
 
     def require_writable(self) -> None:
         require_embedded_chroma()
+
+    def has_lost_its_head(self) -> bool:
+        # In this order, since a first writer may publish between the two.
+        return bool(self._once_published()) and self.head() is None
 
     def _head(self) -> Head | None:
         try:

@@ -18,7 +18,7 @@ _SETTINGS = "pins, approvals, trust settings and bound names"
 
 
 def salvage(
-    remains: Sequence[Mapping[str, bytes]], loaded: Generation | None, location: str
+    remains: Sequence[Mapping[str, bytes]], loaded: Generation | None, location: str, cause: object
 ) -> tuple[Generation | None, StoredHints]:
     """A generation that has only the manifest, and the hints. What is lost is logged.
 
@@ -26,6 +26,7 @@ def salvage(
         remains: The records that are whole in each segment, oldest first.
         loaded: An earlier generation that this process holds, for what no segment has.
         location: Where the index is.
+        cause: What is wrong with it.
     """
     manifest, manifest_is_current = latest_manifest(remains)
     hints, hints_are_current = _latest(StoredHints, [part.get("hints") for part in remains])
@@ -36,9 +37,10 @@ def salvage(
     if not manifest_is_current:
         advice = " Set pin, strict and trust again, and review the tools: a change may be accepted."
     logger.warning(
-        "The index %s is damaged, and is being built again from the sources. Its %s %s. "
+        "The index %s is damaged: %s. It is being built again from the sources. Its %s %s. "
         "Its hints, if it had any, %s.%s",
         location,
+        cause,
         _SETTINGS,
         _fate(manifest, manifest_is_current),
         _fate(hints, hints_are_current),

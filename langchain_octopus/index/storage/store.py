@@ -67,6 +67,9 @@ class _Held:
 class GenerationStore(ABC):
     """Publishes generations atomically, and removes the segments that they no longer need."""
 
+    head_name = "the record of its current generation"
+    """What error messages call the place where the head is kept."""
+
     def __init__(self, location: str, prefix: str = "octopus") -> None:
         self.location = location
         """Where the index is, for error messages."""
@@ -118,6 +121,17 @@ class GenerationStore(ABC):
         """The records that are still whole in each segment of a damaged index, oldest first."""
         with self._translating("read"):
             return self._remains()
+
+    def has_lost_its_head(self) -> bool:
+        """Tell whether there is no head, although a generation was published."""
+        return False
+
+    def damage(self, cause: object) -> str:
+        """Word the error for a damaged index."""
+        return (
+            f"The index {self.location} is damaged: {cause}. Restore it from a backup, or "
+            "build it again with create(), which keeps the settings that it can still read."
+        )
 
     def require_writable(self) -> None:  # noqa: B027  (most stores can always try)
         """Raise if this process can never write here."""
@@ -172,7 +186,7 @@ class GenerationStore(ABC):
 
     def _read(self, head: Head, verify: bool) -> Published:
         if not head.segments:
-            raise DamagedIndexError("the record of its current generation is unreadable")
+            raise DamagedIndexError(f"{self.head_name} is unreadable")
         if head.version == 1:
             return Published(head, self._read_version_1(head.segments[0]))
         held = self._held
@@ -242,10 +256,7 @@ class GenerationStore(ABC):
                     f"The index {self.location} is as it was: the new data did not read back "
                     f"({error}). Check the disk and its free space."
                 ) from error
-            raise DamagedIndexError(
-                f"The index {self.location} is damaged: {error}. Restore it from a backup, or "
-                "build it again with create(), which keeps the settings that it can still read."
-            ) from error
+            raise DamagedIndexError(self.damage(error)) from error
         except OctopusError:
             raise
         except Exception as error:

@@ -4,8 +4,9 @@ Each origin claims the ids and URLs that it lists. The best standing holds a cla
 equals whoever had it first. All to whom the host gave a name share it.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
+from operator import attrgetter
 from typing import Literal
 
 from langchain_octopus.capability import Capability, url_digest
@@ -18,6 +19,7 @@ Verdict = tuple[tuple[Field, ...], str | None]
 _SOURCE = "source:"
 _URL = "url:"
 _LONGEST_SOURCE_ID = 1000  # an id of a million slashes must not cost a million prefixes
+_CLAIMANT = attrgetter("listed_by", "source_id", "mcp_url", "mcp_url_digest", "trusted")
 
 _RANKS = {"python": 3, "config": 2, "custom": 1, None: 1, "registry": 0, "records": 0}
 CODE_RANK = _RANKS["config"]
@@ -26,6 +28,10 @@ CODE_RANK = _RANKS["config"]
 
 def source_claim(source_id: str) -> str:
     return _SOURCE + source_id
+
+
+def is_source_claim(claim: str) -> bool:
+    return claim.startswith(_SOURCE)
 
 
 def url_claim(digest: str) -> str:
@@ -39,6 +45,12 @@ def claims_of(capability: Capability) -> Iterator[str]:
         yield url_claim(_url_digest(capability.mcp_url))
     if capability.mcp_url_digest:
         yield url_claim(capability.mcp_url_digest)
+
+
+def claims_of_all(capabilities: Iterable[Capability]) -> Iterator[str]:
+    """Give the claims of all these tools, reading only one of those that claim the same."""
+    for capability in {_CLAIMANT(each): each for each in capabilities}.values():
+        yield from claims_of(capability)
 
 
 # Many tools share each URL.
@@ -111,37 +123,52 @@ def retire_sources(
     return provenance.model_copy(update={"origins": origins, "owners": owners})
 
 
-def claimant(capability: Capability) -> tuple[object, ...]:
-    """Equal for tools that make the same claims and are judged alike, as most of one source are."""
-    c = capability
-    prefix = c.capability_id.rpartition("/")[0]
-    return c.listed_by, c.source_id, c.mcp_url, c.mcp_url_digest, c.trusted, prefix
+class Judge:
+    """Says what each tool may have of the source id and URLs that it uses."""
+
+    def __init__(self, provenance: Provenance) -> None:
+        self._provenance = provenance
+        self._verdicts: dict[object, Verdict] = {}
+        self._reserved_by: dict[str, set[str]] = {}
+        for key, origin in provenance.origins.items():
+            for name in origin.reserved:
+                self._reserved_by.setdefault(source_claim(name), set()).add(key)
+
+    def verdict(self, capability: Capability) -> Verdict:
+        """Give the fields in which it borrows another source's name, and any reason to refuse it.
+
+        What a record merely states is refused where the host has named that source. Otherwise the
+        tool stays usable, since one catalog may come in several files, but gains nothing.
+        """
+        # Most tools of one source make the same claims.
+        claims = _CLAIMANT(capability), capability.capability_id.rpartition("/")[0]
+        verdict = self._verdicts.get(claims)
+        if verdict is None:
+            verdict = self._verdicts[claims] = self._judge(capability)
+        return verdict
+
+    def _judge(self, capability: Capability) -> Verdict:
+        origins, key = self._provenance.origins, capability.listed_by
+        borrowed: dict[Field, None] = {}
+        for claim, standing in standings(capability, origins[key]):
+            owner = self._provenance.owners.get(claim, key)
+            if owner == key:
+                is_own = standing > Standing.STATED or self._may_state(claim, key)
+            elif standing == Standing.STATED < origins[owner].claims[claim]:
+                return (), _refusal(claim, origins[owner])
+            else:
+                is_own = standing == Standing.GIVEN
+            if not is_own:
+                borrowed["source_id" if is_source_claim(claim) else "mcp_url"] = None
+        return tuple(borrowed), None
+
+    def _may_state(self, claim: str, key: str) -> bool:
+        is_reserved = claim in self._reserved_by and self._reserved_by[claim] != {key}
+        return not is_reserved and claim not in self._provenance.origins[key].withheld
 
 
-def judge(capability: Capability, provenance: Provenance) -> Verdict:
-    """The fields in which `capability` borrows another source's name, and why it is refused, if so.
-
-    What a record merely states is refused where the host has named that source. Otherwise the
-    tool stays usable, since one catalog may come in several files, but gains nothing by the name.
-    """
-    origin = provenance.origins[capability.listed_by]
-    borrowed: dict[Field, None] = {}
-    others = (other for other in provenance.origins.values() if other is not origin)
-    reserved = {source_claim(name) for other in others for name in other.reserved}
-    for claim, standing in _standings(capability, origin):
-        owner = provenance.owners.get(claim, capability.listed_by)
-        if owner == capability.listed_by:
-            is_own = standing > Standing.STATED or claim not in reserved
-        elif standing == Standing.STATED < provenance.origins[owner].claims[claim]:
-            return (), _refusal(claim, provenance.origins[owner])
-        else:
-            is_own = standing == Standing.GIVEN
-        if not is_own:
-            borrowed["mcp_url" if claim.startswith(_URL) else "source_id"] = None
-    return tuple(borrowed), None
-
-
-def _standings(capability: Capability, origin: Origin) -> Iterator[tuple[str, Standing]]:
+def standings(capability: Capability, origin: Origin) -> Iterator[tuple[str, Standing]]:
+    """Give each claim that `capability` makes, and how good its origin's right to it is."""
     for claim in claims_of(capability):
         yield claim, origin.claims.get(claim, Standing.STATED)
     if origin.kind == "config" or (origin.kind == "python" and capability.trusted):

@@ -1,6 +1,8 @@
 """Recognising a source that the index knows under another key, as after its file has moved."""
 
+import logging
 import os
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
@@ -8,53 +10,122 @@ from langchain_octopus.capability import DEFAULT_SOURCE, Capability
 from langchain_octopus.index.catalog import Catalog
 from langchain_octopus.index.generation import Origin
 from langchain_octopus.index.listing import Listing
-from langchain_octopus.index.trust.claims import claims_of, source_claim
+from langchain_octopus.index.trust.claims import (
+    claims_of,
+    is_source_claim,
+    source_claim,
+    trusted_claims,
+)
 from langchain_octopus.index.trust.quarantine import definition
 from langchain_octopus.sources.info import CATALOG_KINDS, Standing
+
+logger = logging.getLogger(__name__)
 
 _ANONYMOUS = "source:"
 
 
-def anonymous_key(origin: Origin, old: Catalog, present: Collection[str]) -> str:
-    """The key of a source without an `origin`, which is known by the source ids that it reports.
+def repeated_ids(listing: Listing, old: Catalog) -> Counter[str]:
+    """Count, for each origin, how many of its stored tools' ids `listing` has."""
+    stored = old.capabilities
+    return Counter(stored[key].listed_by for key in listing.ids if key in stored)
+
+
+def anonymous_key(listing: Listing, old: Catalog, present: Collection[str]) -> str:
+    """Choose the key of a source without an `origin`, by the source ids and tools that it lists.
 
     `present` holds the keys of the index's other sources.
     """
-    reported, named = set(filter(_is_source, origin.claims)), _named(origin)
-    in_use = {(c.listed_by, source_claim(c.source_id)) for c in old.capabilities.values()}
+    origin = listing.origin
+    named = _named(origin)
+    reported = named or set(filter(is_source_claim, origin.claims))
+    disabled = set(map(source_claim, origin.reserved))
+    repeats = repeated_ids(listing, old)
+    in_use: dict[str, set[str]] = {}
+    for capability in old.capabilities.values():
+        in_use.setdefault(capability.listed_by, set()).add(source_claim(capability.source_id))
+
+    matches = []
     for key, known in old.provenance.origins.items():
         if not key.startswith(_ANONYMOUS) or known.kind not in (origin.kind, None):
             continue
-        shared = [claim for claim in named or reported if (key, claim) in in_use]
+        used = in_use.get(key, set())
         if known.kind is not None:  # a record cannot pass for what the host named, or the reverse
-            shared = [claim for claim in shared if (claim in _named(known)) == bool(named)]
-        if shared and (named or key not in present):
-            return key
-    key = f"{min(named or reported, default=_ANONYMOUS)} ({origin.kind})"
-    taken = {*present, *(lister for lister, _ in in_use)}
-    while key in taken:
+            used = used & _named(known) if named or disabled else used - _named(known)
+        if named & used:
+            matches.append(key)
+        elif key not in present and (reported | disabled) & used:
+            is_same_class = known.kind is None or known.name == origin.name
+            if is_same_class or repeats[key]:
+                matches.append(key)
+    if matches:
+        return max(matches, key=repeats.__getitem__)
+
+    key = f"{min(reported, default=_ANONYMOUS)} ({origin.kind})"
+    while key in present or key in in_use:
         key += "+"
     return key
 
 
-def succeed(old: Catalog, key: str, listing: Listing, present: Collection[str]) -> Catalog:
-    """`old` with what the source `key` inherits from those that are not `present` made its own."""
+def take_over(old: Catalog, key: str, listing: Listing, present: Collection[str]) -> Catalog:
+    """Give the source `key` what it inherits from the origins that are not `present`."""
+    origin = listing.origin
     for other, known in old.provenance.origins.items():
-        if other not in present and not known.claims.keys().isdisjoint(listing.origin.claims):
+        if other in present:
+            continue
+        if _is_declared_successor(origin, known):
+            inherited = set(known.claims)
+        elif known.claims.keys().isdisjoint(origin.claims):
+            continue
+        else:
             inherited = _inherited(old, other, listing, is_new=key not in old.provenance.origins)
-            old = _handed_over(old, inherited, other, key) if inherited else old
+        if inherited:
+            keeps_its_name = known.name != origin.name
+            old = _handed_over(old, inherited, other, key, keeps_its_name=keeps_its_name)
     return old
 
 
+def warn_of_leftovers(
+    catalog: Catalog, newcomers: Collection[str], present: Collection[str]
+) -> None:
+    """Warn of tools whose source one of `newcomers` may have replaced. Only the host knows."""
+    origins = catalog.provenance.origins
+    new_kinds = {origins[key].kind for key in newcomers}
+    for key, origin in origins.items():
+        is_mapping = origin.kind == "config" and key.startswith(_ANONYMOUS)
+        if key in present or origin.kind not in new_kinds or not (is_mapping or _is_gone(origin)):
+            continue
+        source_ids = {c.source_id for c in catalog.capabilities.values() if c.listed_by == key}
+        if source_ids and origin.name:
+            logger.warning(
+                "The file %s is gone, and its tools are kept. If a new file replaces it, pass "
+                "that with source_id=%r. To remove them, call remove_source(%r).",
+                origin.path,
+                origin.name,
+                origin.name,
+            )
+        elif source_ids:
+            logger.warning(
+                "The tools of an MCP config that is not among the sources are kept. If the new "
+                "config replaces it, call %s.",
+                ", ".join(f"remove_source({name!r})" for name in sorted(source_ids)),
+            )
+
+
+def _is_declared_successor(origin: Origin, known: Origin) -> bool:
+    """Tell whether the host has passed a file under the name of one that is gone."""
+    has_its_name = origin.name_is_given and (origin.kind, origin.name) == (known.kind, known.name)
+    return has_its_name and origin.path is not None and _is_gone(known)
+
+
 def _inherited(old: Catalog, other: str, listing: Listing, *, is_new: bool) -> set[str]:
-    """The claims of the origin `other` that pass to the source of `listing`."""
+    """Give the claims of the origin `other` that pass to the source of `listing`."""
     known, origin = old.provenance.origins[other], listing.origin
     if origin.kind in CATALOG_KINDS and known.kind not in (*CATALOG_KINDS, None):
         return set()
     shared = known.claims.keys() & origin.claims.keys()
     named = shared & _named(origin)
     has_its_tools = _repeats_a_tool(listing, other, old.capabilities)
-    is_gone = known.path is not None and not os.path.exists(known.path)  # noqa: PTH110  (no error if denied)
+    is_gone = _is_gone(known)
 
     # The host has given one of the names to this source now. Files' stems can agree by chance.
     inherited = {claim for claim in named if origin.claims[claim] >= known.claims[claim]}
@@ -68,31 +139,43 @@ def _inherited(old: Catalog, other: str, listing: Listing, *, is_new: bool) -> s
         return inherited
 
     # Any one of these signs could be chance, or a stranger's doing.
-    has_its_name = bool(inherited) or (origin.name is not None and origin.name == known.name)
-    if is_gone and origin.path and (has_its_name or has_its_tools):
-        return set(known.claims)
+    has_its_name = origin.name is not None and origin.name == known.name
+    if is_gone and origin.path:
+        if has_its_name or (origin.kind == "config" and (inherited or has_its_tools)):
+            return set(known.claims)
+        if inherited or has_its_tools:
+            # Anyone can copy a tool, so that earns no id that the host chose or trusts.
+            return inherited | (known.claims.keys() - _named(known) - trusted_claims(old.trust))
     # Version 1 kept neither a path nor a name.
-    if has_its_tools and (has_its_name or known.kind is None):
+    if has_its_tools and (has_its_name or inherited or known.kind is None):
         return shared
     return inherited
 
 
+def _is_gone(origin: Origin) -> bool:
+    # Path.exists would raise where access is denied.
+    return origin.path is not None and not os.path.exists(origin.path)  # noqa: PTH110
+
+
 def _are_named_apart(known: Origin, origin: Origin) -> bool:
-    """Whether the host's own `source_id=` says that these are two sources."""
+    """Tell whether the host's own `source_id=` says that these are two sources."""
     if known.kind is None or not (known.name_is_given or origin.name_is_given):
         return False
     return (known.name, known.name_is_given) != (origin.name, origin.name_is_given)
 
 
 def _repeats_a_tool(listing: Listing, other: str, stored: Mapping[str, Capability]) -> bool:
-    for entry in listing.entries:
-        twin = stored.get(entry.capability.capability_id)
-        if twin and twin.listed_by == other and definition(twin) == definition(entry.capability):
+    for capability in listing.tools:
+        twin = stored.get(capability.capability_id)
+        if twin and twin.listed_by == other and definition(twin) == definition(capability):
             return True
     return False
 
 
-def _handed_over(old: Catalog, claims: set[str], giver: str, heir: str) -> Catalog:
+def _handed_over(
+    old: Catalog, claims: set[str], giver: str, heir: str, *, keeps_its_name: bool
+) -> Catalog:
+    """Move `claims`, and the tools that `giver` listed under them, to `heir`."""
     capabilities = dict(old.capabilities)
     passed, left = set(claims), set[str]()
     for key, capability in old.capabilities.items():
@@ -108,22 +191,17 @@ def _handed_over(old: Catalog, claims: set[str], giver: str, heir: str) -> Catal
     origins = dict(old.provenance.origins)
     given, taker = origins[giver], origins.get(heir, Origin())
     kept = {claim: standing for claim, standing in given.claims.items() if claim not in passed}
-    origins[giver] = given.model_copy(update={"claims": kept})
+    reserved = given.reserved if keeps_its_name else ()
+    origins[giver] = given.model_copy(update={"claims": kept, "reserved": reserved})
     gained = dict.fromkeys(sorted(passed & given.claims.keys()), Standing.STATED)
     origins[heir] = taker.model_copy(update={"claims": gained | taker.claims})
-    owners = {
-        claim: heir if owner == giver and claim in passed else owner
-        for claim, owner in old.provenance.owners.items()
-    }
+    owners = dict(old.provenance.owners)
+    owners.update((claim, heir) for claim in passed if owners.get(claim) == giver)
     provenance = old.provenance.model_copy(update={"origins": origins, "owners": owners})
     return replace(old, capabilities=capabilities, provenance=provenance)
 
 
 def _named(origin: Origin) -> set[str]:
-    """Its claims to source ids that are more than a record's word."""
-    claims = origin.claims.items()
-    return {claim for claim, standing in claims if _is_source(claim) and standing > Standing.STATED}
-
-
-def _is_source(claim: str) -> bool:
-    return claim.startswith(source_claim(""))
+    """Give its claims to source ids that are more than a record's word."""
+    source_claims = filter(is_source_claim, origin.claims)
+    return {claim for claim in source_claims if origin.claims[claim] > Standing.STATED}

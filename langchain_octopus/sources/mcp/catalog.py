@@ -45,6 +45,8 @@ class LocalMcpCatalogSource:
         catalog: A source, such as a `JsonFileSource`, that you trust to describe these servers'
             tools, so that they need not be started for a listing. Each record names its server in
             `mcp_name` and its tool in `tool_name`. Servers that it leaves out are asked as usual.
+        origin: A name by which the index knows this config in every process, in place of its path.
+            Give one to a mapping, or the index cannot tell that all its servers were replaced.
     """
 
     def __init__(
@@ -56,6 +58,7 @@ class LocalMcpCatalogSource:
         headers: Headers = None,
         inputs: Mapping[str, str] | None = None,
         catalog: CapabilitySource | None = None,
+        origin: str | None = None,
     ) -> None:
         self._source: Path | Mapping[str, Any]
         self.origin: str | None = None
@@ -66,6 +69,8 @@ class LocalMcpCatalogSource:
             self.origin = digest("mcp", str(self._source.resolve()))
         else:
             raise ConfigurationError("config must be a file's path, or a mapping of MCP servers.")
+        if origin:
+            self.origin = digest("mcp config", origin)
         if not isinstance(catalog, CapabilitySource | None):
             raise ConfigurationError('catalog takes a source: JsonFileSource("tools.json").')
         self._catalog = catalog

@@ -133,14 +133,20 @@ async def test_create_salvages_a_version_1_index(tmp_path):
 
 
 @pytest.mark.parametrize("contents", [None, "{", "[]"])
-async def test_a_lost_pointer_loses_nothing_else(folder, contents):
+async def test_a_lost_pointer_is_named_and_loses_nothing_else(folder, contents, caplog):
     (folder / "octopus.json").unlink()
     if contents:
         (folder / "octopus.json").write_text(contents)
 
-    with pytest.raises(StorageError, match=r"create\(\)"):
+    cause = f"is damaged: octopus.json is {'unreadable' if contents else 'missing'}"
+
+    with pytest.raises(StorageError, match=rf"{cause}.*create\(\)"):
         opened(folder).snapshot()
+    with pytest.raises(StorageError, match=cause):
+        await opened(folder).update()
     await assert_create_keeps_everything(folder)
+
+    assert cause in caplog.text
 
 
 async def test_create_says_what_it_could_not_salvage(folder, caplog):

@@ -37,8 +37,11 @@ class Listing:
 
     def __init__(self, *records, named=()):
         self.records, self.named = records, named
+        self.is_down = False
 
     async def discover(self):
+        if self.is_down:
+            raise ConnectionError("refused")
         return CapabilityDiscoveryResult(self.records, self.named)
 
 

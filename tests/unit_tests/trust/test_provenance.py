@@ -32,21 +32,6 @@ def ran():
     return []
 
 
-@pytest.fixture
-def open_index(embeddings, tmp_path):
-    """Each call stands for another process over one folder."""
-    opened = []
-
-    def open_index(*sources, **options):
-        folder = tmp_path / "index"
-        opened.append(OctopusIndex(sources, folder, embedding_provider=embeddings, **options))
-        return opened[-1]
-
-    yield open_index
-    for index in opened:
-        index.close()
-
-
 @pytest.fixture(params=["stranger first", "stranger last", "stranger added", "stranger before"])
 def meet(request, embeddings):
     """Brings the host's source and a stranger's into one index, in each order."""
