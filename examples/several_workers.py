@@ -24,7 +24,7 @@ from langchain_octopus import OctopusIndex, OctopusMiddleware
 
 @cache
 def worker_index(folder: Path) -> OctopusIndex:
-    """Loaded once in each worker. It looks for a newer generation before each selection."""
+    """Loaded once in each worker. Each new user message looks for an update to the index."""
     return OctopusIndex.load(folder / "index", executor=company.executor())
 
 

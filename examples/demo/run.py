@@ -58,8 +58,8 @@ def converse(index: OctopusIndex, model: BaseChatModel | None, requests: Iterabl
     graph = build_graph(selector, model)
     display = Display(console, index)
     thread = {"configurable": {"thread_id": "demo"}}
-    for number, request in enumerate(requests, start=1):
-        display.request(number, request)
+    for request in requests:
+        display.request(request)
         first = True
         for mode, chunk in graph.stream(
             {"messages": [("user", request)]}, thread, stream_mode=["custom", "updates"]
@@ -72,7 +72,9 @@ def converse(index: OctopusIndex, model: BaseChatModel | None, requests: Iterabl
                 display.selection(chunk, first=first)
                 first = False
         display.tokens(selector.active_tools(graph.get_state(thread).values))
-    if bill := simulate_bill(index, graph.get_state(thread).values.get("messages", [])):
+    display.summary()
+    bill = simulate_bill(index, graph.get_state(thread).values.get("messages", []))
+    if bill:
         display.bill(bill)
 
 
@@ -102,7 +104,9 @@ def create(index: OctopusIndex) -> None:
         say(f"The server {server} failed: {cause}", "red")
     for tool, reason in report.rejected.items():
         say(f"The tool {tool} was left out: {reason}", "red")
-    say("+ marks a newly bound tool. Schema tokens are estimates, and include find_tools.", "dim")
+    say("Each message is split into intents: the things that it asks for. Only tools")
+    say("that may serve them are bound, which means shown to the model. If one is")
+    say("missing, the model searches with find_tools. Token counts are estimates.")
 
 
 def typed_requests() -> Iterator[str]:
@@ -141,6 +145,7 @@ def run(model_name: str | None, config: str | None) -> None:
             say("No model: showing the selection only. None of your tools is called.", "yellow")
             converse(index, None, typed_or_sample_requests(index))
         else:
+            say("The index has hints: example requests that a chat model wrote for each tool.")
             scripted = "scripted, not an LLM. Selection and the MCP calls are real"
             say(f"Model: {model_name or scripted}.", "yellow")
             converse(index, model or ScriptedModel(), (turn.request for turn in CONVERSATION))

@@ -152,6 +152,10 @@ def test_scripted_conversation(demo):
     assert "+mail/search_messages" in shown[0]
     assert '"state": "refunded"' in shown[2]
     assert "unchanged" in shown[-1]
+    summary = shown[-1].partition("Summary")[2]
+    assert re.search(r"Without selection, every turn +120 ", summary)
+    assert f"Tool calls: {sum(len(turn.calls) for turn in CONVERSATION)}." in summary
+    assert f"was not bound: {result.stdout.count('call       find_tools')}." in summary
     bill = shown[-1].partition("simulated prompt cache")[2]
     assert "ToolSearchMiddleware" in bill
     assert "takes tools inline, Octopus saves" in bill
