@@ -76,7 +76,7 @@ class Display:
         if added:
             self._row("  new", plain(" ".join(f"+{key}" for key in added), "green"))
         kept = [key for key in bound if key not in added]
-        if kept and (added or evicted):
+        if kept and (event["intents"] or added or evicted):
             self._row("  kept", plain(" ".join(kept), "dim"))
 
     def message(self, message: BaseMessage) -> None:
@@ -102,7 +102,10 @@ class Display:
         self._console.print(self._turns_table())
         self._console.print()
         share = fmean(turn.tokens for turn in self._turns) / self._all_tokens
-        self._console.print(f"On average, {share:.0%} of the tokens were bound.", style="bold")
+        saving = f"On average, {share:.0%} of the tokens were bound."
+        if share >= 1:
+            saving = "This catalog is small enough to bind whole, so selection saves nothing."
+        self._console.print(saving, style="bold")
         calls = sum(turn.calls for turn in self._turns)
         searches = sum(turn.searches for turn in self._turns)
         if calls or searches:

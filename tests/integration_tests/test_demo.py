@@ -168,6 +168,7 @@ def test_own_servers_without_a_model_are_never_called(demo, config):
     assert re.search("The server broken failed: .*no-such-program", result.stdout)
     assert "+notes/save_note" in first
     assert "travel/book_hotel" in second
+    assert "selection saves nothing" in second
     assert "The bill" not in second
     assert not config.with_name("called").exists()
 
