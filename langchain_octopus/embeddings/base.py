@@ -25,7 +25,9 @@ class ArrayEmbeddings(Embeddings):
         """One row for each of `texts`, which is never empty."""
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        return list(self.encode(texts, queries=False).tolist()) if texts else []
+        if not texts:
+            return []
+        return list(self.encode(texts, queries=False).tolist())
 
     def embed_query(self, text: str) -> list[float]:
         return list(self.encode([text], queries=True)[0].tolist())

@@ -62,8 +62,13 @@ class Encoder:
 
 
 def vector_problem(vectors: Vectors, count: int, dimensions: int | None) -> str:
-    if vectors.ndim != 2 or len(vectors) != count:
-        return f"{len(vectors) if vectors.ndim == 2 else 0} vectors for {count} texts"
+    """What is wrong with a model's answer for `count` texts, or "" if nothing is."""
+    if vectors.ndim != 2:
+        return f"0 vectors for {count} texts"
+    if len(vectors) != count:
+        return f"{len(vectors)} vectors for {count} texts"
     if vectors.shape[1] != (dimensions or vectors.shape[1]) or not vectors.size:
         return f"vectors of {vectors.shape[1]} dimensions where {dimensions or 'some'} are needed"
-    return "" if np.isfinite(vectors).all() else "NaN or infinite values"
+    if not np.isfinite(vectors).all():
+        return "NaN or infinite values"
+    return ""

@@ -60,6 +60,16 @@ class LocalEmbeddingProvider(ArrayEmbeddings):
         device: A torch device, such as "cpu" or "cuda:1". By default, the best one present.
         query_prompt: Goes before each request. By default, the model's own; "" for none.
         document_prompt: The same for each tool's text.
+
+    Raises:
+        ConfigurationError: Unless exactly one of `model_name` and `model_path` is given, or if
+            the folder does not exist.
+
+    Example:
+        ```python
+        embeddings = LocalEmbeddingProvider("intfloat/e5-small-v2")
+        index = OctopusIndex.from_tools(tools, embedding_provider=embeddings)
+        ```
     """
 
     def __init__(
@@ -117,4 +127,7 @@ class LocalEmbeddingProvider(ArrayEmbeddings):
         if not any(prompts.values()) and _E5.search(Path(self._location).name):
             prompts = _E5_PROMPTS
         names = ["query"] if queries else ["document", "passage", "corpus"]
-        return next(filter(None, map(prompts.get, [*names, self._model.default_prompt_name])), "")
+        for name in (*names, self._model.default_prompt_name):
+            if prompts.get(name):
+                return prompts[name]
+        return ""

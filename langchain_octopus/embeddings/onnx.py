@@ -50,7 +50,13 @@ def fetch_model(*, download: bool = True) -> list[Path]:
 
 
 class DefaultEmbeddings(ArrayEmbeddings):
-    """A small English model that needs no torch and no key. It downloads on first use."""
+    """A small English model that needs no torch and no key. It downloads on first use.
+
+    Example:
+        ```python
+        vector = DefaultEmbeddings().embed_query("Refund the last payment")
+        ```
+    """
 
     model_name = REPOSITORY
 

@@ -67,7 +67,8 @@ class _Attempt:
         self._stand_in: Any = None
 
     def vectors(self, texts: Sequence[str]) -> Any:
-        if (vectors := self._unless_refused(texts)) is not None:
+        vectors = self._unless_refused(texts)
+        if vectors is not None:
             return vectors
         if self._stand_in is None:
             # If this is refused too, the fault is not in the texts, and its error says where.
@@ -80,7 +81,8 @@ class _Attempt:
     def _vector_of_start(self, text: str) -> Any:
         while len(text) > _MIN_LENGTH:
             text = text[: int(len(text) * _KEPT_SHARE)]
-            if (vectors := self._unless_refused([text])) is not None:
+            vectors = self._unless_refused([text])
+            if vectors is not None:
                 self.shortened += 1
                 return vectors[0]
         if not self._spare:

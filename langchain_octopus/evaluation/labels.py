@@ -30,6 +30,7 @@ def _advice(key: str, snapshot: Snapshot) -> str:
         if capability.capability_id == key:
             return f"It was set aside: {'; '.join(capability.reasons)}."
     namesakes = [c.capability_id for c in snapshot.capabilities if key in (c.name, c.bound_name)]
-    if similar := namesakes or get_close_matches(key, snapshot.by_id, n=1):
+    similar = namesakes or get_close_matches(key, snapshot.by_id, n=1)
+    if similar:
         return f"Did you mean {' or '.join(map(repr, similar[:3]))}?"
     return 'A label is the "capability_id" of a tool.'

@@ -26,11 +26,10 @@ class NodeContestant:
         listener = _Listener()
         self.state["messages"] = messages
         self.state |= self._selector.invoke(self.state, {"callbacks": [listener]})
-        tools = {
-            key: tool.name
-            for tool in self._selector.active_tools(self.state)
-            if (key := (tool.metadata or {}).get("capability_id"))
-        }
+        tools = {}
+        for tool in self._selector.active_tools(self.state):
+            if tool.metadata and "capability_id" in tool.metadata:
+                tools[tool.metadata["capability_id"]] = tool.name
         return Binding(tools, listener.event, self.state[KEY].get("compact", ()))
 
 

@@ -69,7 +69,8 @@ def play(contestant: Contestant, case: Case) -> list[Outcome]:
         binding = contestant.select(messages)
         elapsed_ms = 1000 * (time.perf_counter() - started)
         outcomes.append(Outcome(case.id, number, turn, binding, elapsed_ms))
-        for key in turn.gold if turn.called is None else turn.called:
+        called = turn.gold if turn.called is None else turn.called
+        for key in called:
             if key in binding.tools:
                 messages += tool_call(binding.tools[key], f"call_{len(messages)}")
         if turn.assistant:
@@ -99,4 +100,5 @@ def score(conversations: Sequence[Sequence[Outcome]]) -> Scores:
 
 def mean(values: Iterable[float]) -> float | None:
     """The mean, or `None` if there are no values."""
-    return fmean(listed) if (listed := list(values)) else None
+    listed = list(values)
+    return fmean(listed) if listed else None

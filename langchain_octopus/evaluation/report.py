@@ -14,7 +14,7 @@ class Report(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain JSON."""
+        """The report as plain JSON."""
         return self.model_dump(mode="json")
 
 

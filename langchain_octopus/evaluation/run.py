@@ -15,7 +15,7 @@ from langchain_octopus.evaluation.labels import require_known
 from langchain_octopus.evaluation.misses import check_max_misses, locate
 from langchain_octopus.evaluation.node import NodeContestant, warm_up
 from langchain_octopus.evaluation.protocol import Outcome, play, score
-from langchain_octopus.evaluation.replay import compare, halves, taught
+from langchain_octopus.evaluation.replay import compare, experience_from, halves
 from langchain_octopus.evaluation.report import RANK_DEPTH, CurvePoint, EvaluationReport, Miss
 from langchain_octopus.experience import Experience
 from langchain_octopus.graph.retriever import OctopusRetriever
@@ -72,16 +72,18 @@ def evaluate(
     checked = [as_case(case, f"cases[{at}]") for at, case in enumerate(cases)]
     check_labels(checked, snapshot)
 
-    lessons, played = halves(checked) if experience else ([], checked)
-    conversations, comparison = _play_all(selector, played), None
+    comparison = None
     if experience:
-        without = conversations
-        with taught(index, lessons) as learnt:
+        recorded_turns, played = halves(checked)
+        without = _play_all(selector, played)
+        with experience_from(index, recorded_turns) as learnt:
             selector = OctopusToolSelector(index, policy=policy, experience=learnt)
             conversations = _play_all(selector, played)
             points = tuple(_curve(index, policies, played, learnt))
-        comparison = compare(lessons, without, conversations)
+        comparison = compare(recorded_turns, without, conversations)
     else:
+        played = checked
+        conversations = _play_all(selector, played)
         points = tuple(_curve(index, policies, played, None))
 
     outcomes = [outcome for turns in conversations for outcome in turns]

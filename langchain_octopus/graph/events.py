@@ -19,7 +19,7 @@ Event = dict[str, Any]
 
 
 def selection_event(selection: Selection, offer: Offer) -> Event:
-    return {"type": EVENT, **selection.to_dict(), "loading": offer.way, "shadowed": offer.shadowed}
+    return {"type": EVENT, **selection.to_dict(), "loading": offer.mode, "shadowed": offer.shadowed}
 
 
 def announce(event: Event | None, config: RunnableConfig | None = None) -> None:
@@ -38,5 +38,6 @@ async def aannounce(event: Event | None, config: RunnableConfig | None = None) -
 
 def stream(event: Event) -> None:
     """Write to the stream of the graph that is running, if one is."""
-    if runtime := graph_runtime():
+    runtime = graph_runtime()
+    if runtime:
         runtime.stream_writer(event)

@@ -36,7 +36,8 @@ def make_find_tools(search: Callable[[str], Sequence[Capability]], sources: str)
     """The tool. It writes no state: the next selection reads its answer from the messages."""
 
     def find_tools(query: str) -> str:
-        if not (found := search(query)):
+        found = search(query)
+        if not found:
             return "No tool matches. Try other words once, or tell the user that it cannot be done."
         lines = (f"- {render(capability, 'line')}" for capability in found)
         return "\n".join(["You can now call these tools:", *lines])

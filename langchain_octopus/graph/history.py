@@ -11,11 +11,11 @@ from langchain_core.messages import (
     SystemMessage,
     ToolCall,
     ToolMessage,
-    convert_to_messages,
 )
 
 from langchain_octopus.capability import FIND_TOOLS, digest
 from langchain_octopus.graph.find_tools import UNAVAILABLE, names_found
+from langchain_octopus.graph.messages import as_message
 from langchain_octopus.graph.tasks import handoff_tasks, is_handoff, todo_tasks
 from langchain_octopus.selection.ranker import MAX_SYSTEM_PROMPT
 from langchain_octopus.selection.request.cleaning import clip
@@ -40,17 +40,19 @@ class History:
         self._catalog = catalog
 
     def __getitem__(self, position: int) -> BaseMessage:
-        message = self._messages[position]
-        return message if isinstance(message, BaseMessage) else convert_to_messages([message])[0]
+        return as_message(self._messages[position])
 
     @property
     def last_mark(self) -> str | None:
-        return self._mark(len(self._messages) - 1) if self._messages else None
+        """Identifies the last message, if there is one."""
+        if not self._messages:
+            return None
+        return self._mark(len(self._messages) - 1)
 
     @property
     def system_prompt(self) -> str:
-        if self._messages and isinstance(first := self[0], SystemMessage):
-            return first.text
+        if self._messages and isinstance(self[0], SystemMessage):
+            return self[0].text
         return ""
 
     def since(self, marks: Sequence[str | None], turns: int) -> tuple[list[TurnInput], str | None]:
@@ -66,20 +68,21 @@ class History:
                     break
                 requests.append(start - 1)
             start -= 1
-        said = self._stretches(start)
-        asked = [at for at, stretch in enumerate(said) if stretch.request is not None]
+        inputs = self._stretches(start)
+        asked = [at for at, stretch in enumerate(inputs) if stretch.request is not None]
         for at in asked[:-_REQUESTS_REPLAYED]:
-            said[at] = replace(said[at], request="")
+            inputs[at] = replace(inputs[at], request="")
         if len(asked) > turns:
-            said = said[asked[-turns] :]
-        if len(said) > 1 and said[-1] == TurnInput(tasks=said[-1].tasks):
-            said[-2:] = [replace(said[-2], tasks=said[-1].tasks)]  # one ranking serves both
-        return said, self._mark(requests[0]) if requests else None
+            inputs = inputs[asked[-turns] :]
+        if len(inputs) > 1 and inputs[-1] == TurnInput(tasks=inputs[-1].tasks):
+            inputs[-2:] = [replace(inputs[-2], tasks=inputs[-1].tasks)]  # one ranking serves both
+        return inputs, self._mark(requests[0]) if requests else None
 
     def current_request(self) -> TurnInput:
         """The request being served, to be ranked again."""
         for position in reversed(range(len(self._messages))):
-            if _is_request(message := self[position]):
+            message = self[position]
+            if _is_request(message):
                 return TurnInput(
                     assistant=self._reply_before(position), request=message.text, again=True
                 )
@@ -96,7 +99,7 @@ class History:
         return asked, done
 
     def _stretches(self, start: int) -> list[TurnInput]:
-        said: list[TurnInput] = []
+        inputs: list[TurnInput] = []
         activity = _Activity(self._catalog)
         for position in range(start, len(self._messages)):
             message = self[position]
@@ -104,15 +107,16 @@ class History:
                 activity.add(message, is_first=position == 0)
             elif position > start and _is_request(self[position - 1]):
                 # Several messages sent before the agent answered are one request.
-                said[-1] = replace(said[-1], request=f"{said[-1].request}\n{message.text}")
+                inputs[-1] = replace(inputs[-1], request=f"{inputs[-1].request}\n{message.text}")
             else:
-                said.append(activity.followed_by(message.text, self._reply_before(position)))
+                inputs.append(activity.followed_by(message.text, self._reply_before(position)))
                 activity = _Activity(self._catalog)
-        return [*said, activity.so_far()]
+        return [*inputs, activity.so_far()]
 
     def _reply_before(self, position: int) -> str:
-        previous = self[position - 1] if position else None
-        return previous.text if isinstance(previous, AIMessage) else ""
+        if position and isinstance(self[position - 1], AIMessage):
+            return self[position - 1].text
+        return ""
 
     def _mark(self, position: int) -> str:
         """Identifies a message without holding its text. An edited request is a new one."""

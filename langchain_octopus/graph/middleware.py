@@ -21,7 +21,7 @@ from langgraph.types import Command
 
 from langchain_octopus.experience import Experience
 from langchain_octopus.graph.events import Event, aannounce, announce, selection_event
-from langchain_octopus.graph.loading.choice import Loading, way_for
+from langchain_octopus.graph.loading.choice import Loading, resolve_loading
 from langchain_octopus.graph.loading.provider_search import has_provider_search, without_found
 from langchain_octopus.graph.loading.wrappers import ModelProxy
 from langchain_octopus.graph.names import tool_name
@@ -29,10 +29,11 @@ from langchain_octopus.graph.offer import make_offer
 from langchain_octopus.graph.return_direct import ends_turn
 from langchain_octopus.graph.runner import Outcome, ToolRunner
 from langchain_octopus.graph.scoping import ScopeOption
+from langchain_octopus.graph.settings import SelectorSettings
 from langchain_octopus.graph.state import KEY, merge_state, read_state
+from langchain_octopus.graph.step import select
 from langchain_octopus.graph.subagents import SubagentWarning
 from langchain_octopus.graph.tasks import Query
-from langchain_octopus.graph.toolbox import Toolbox
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.selection.policy import SelectionPolicy
 
@@ -46,8 +47,21 @@ class OctopusAgentState(AgentState[Any]):
 class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
     """Binds the index's tools as the conversation needs them, and leaves other tools alone.
 
-    It takes the options of `OctopusToolSelector`. List it after other middleware, so that it sees
-    their model, `tool_choice` and tool calls, but before middleware for prompt caching.
+    List it after other middleware, so that it sees their model, `tool_choice` and tool calls, but
+    before middleware for prompt caching. `OctopusToolSelector` says more of each option.
+
+    Args:
+        index: The catalog.
+        policy: Limits, and how tools are chosen.
+        always_include: Tools to bind on every call: names or ids from the catalog, or your own.
+        scope: What a request may use: a `Scope`, or a function of the LangGraph runtime.
+        experience: Learns from the tools that run, and ranks by what it has learnt.
+        find_tools: Whether to bind a small tool by which the model asks for more.
+        query: A function of the state that gives more text to rank.
+        loading: How tools reach the model: `"auto"`, `"inline"`, `"rebind"` or `"dispatch"`.
+
+    Raises:
+        ConfigurationError: If an option has the wrong type, or `always_include` names no tool.
 
     Example:
         ```python
@@ -69,7 +83,7 @@ class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
         query: Query | None = None,
         loading: Loading = "auto",
     ) -> None:
-        self._toolbox = Toolbox(
+        self._settings = SelectorSettings(
             index,
             policy=policy,
             always_include=always_include,
@@ -79,9 +93,9 @@ class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
             query=query,
             loading=loading,
         )
-        self._runner = ToolRunner(self._toolbox)
-        self._subagents = SubagentWarning(self._toolbox)
-        self.tools = [tool for tool in self._toolbox.own_tools if isinstance(tool, BaseTool)]
+        self._runner = ToolRunner(self._settings)
+        self._subagents = SubagentWarning(self._settings)
+        self.tools = [tool for tool in self._settings.own_tools if isinstance(tool, BaseTool)]
 
     @hook_config(can_jump_to=["end"])
     def before_model(
@@ -89,8 +103,10 @@ class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
     ) -> dict[str, Any] | None:
         # These raise here, where middleware that retries a model call cannot swallow it.
         read_state(state, required=False)
-        self._toolbox.scope()
-        return {"jump_to": "end"} if ends_turn(state["messages"]) else None
+        self._settings.scope()
+        if ends_turn(state["messages"]):
+            return {"jump_to": "end"}
+        return None
 
     @hook_config(can_jump_to=["end"])
     async def abefore_model(
@@ -128,34 +144,42 @@ class OctopusMiddleware(AgentMiddleware[OctopusAgentState, Any]):
         self, request: ModelRequest[Any]
     ) -> tuple[ModelRequest[Any], dict[str, Any], Event | None]:
         """`request` with its tools, the update to the state, and what to announce."""
-        toolbox = self._toolbox
+        settings = self._settings
         self._subagents.check(request.tools)
-        way = way_for(toolbox.loading, request.model)
-        update, selection = toolbox.select(
+        mode = resolve_loading(settings.loading, request.model)
+        update, selection = select(
+            settings,
             request.state,
-            way,
+            mode,
             in_graph=False,
             system_prompt=_own_prompt(request),
             sent=request.messages,
         )
-        offer = make_offer(toolbox, update, way, request.tools, request.tool_choice)
+        offer = make_offer(settings, update, mode, request.tools, request.tool_choice)
         update = {KEY: {**update[KEY], "shadowed": offer.shadowed}}  # for `ToolRunner`
         loaded = request.override(tools=offer.tools)
         if has_provider_search(request.tools):
             given = {tool.name for tool in request.tools if isinstance(tool, BaseTool)}
-            if withheld := given - {tool_name(tool) for tool in offer.tools}:
+            withheld = given - {tool_name(tool) for tool in offer.tools}
+            if withheld:
                 loaded = loaded.override(messages=without_found(request.messages, withheld))
-        if offer.additions or way == "dispatch":
+        if offer.additions or mode == "dispatch":
             proxy = ModelProxy(request.model, offer.bind)
             loaded = loaded.override(model=cast("BaseChatModel", proxy))
-        return loaded, update, selection_event(selection, offer) if selection else None
+        if selection is None:
+            return loaded, update, None
+        return loaded, update, selection_event(selection, offer)
 
 
 def _own_prompt(request: ModelRequest[Any]) -> str:
     """The host's part of a system prompt. Middleware appends its instructions as further blocks."""
-    blocks = request.system_message.content_blocks if request.system_message else []
+    if request.system_message is None:
+        return ""
+    blocks = request.system_message.content_blocks
     first = next((block["text"] for block in blocks if block["type"] == "text"), "")
     # Where the host has no prompt, the first block is a middleware's manual: "## `write_todos`".
     heading = first.lstrip().partition("\n")[0]
     names = (f"`{tool_name(tool)}`" for tool in request.tools)
-    return "" if heading.startswith("#") and any(name in heading for name in names) else first
+    if heading.startswith("#") and any(name in heading for name in names):
+        return ""
+    return first

@@ -21,24 +21,35 @@ class OctopusRetriever(BaseRetriever):
 
     Each Document's metadata has `capability_id`, `name`, `source_id`, `score` and `capability`,
     the whole record. `index.get_tool(document.id)` gives the tool.
+
+    Args:
+        index: The catalog.
+        k: How many tools to return, however poorly they match. `None`: as many as are needed.
+        policy: How tools are chosen.
+        scope: What a request may use: a `Scope`, or a function of the LangGraph runtime.
+        experience: Ranks by past use too. The retriever records nothing.
+
+    Example:
+        ```python
+        documents = OctopusRetriever(index=index, k=5).invoke("Refund the last payment")
+        ```
     """
 
     model_config = ConfigDict(extra="forbid")
 
     index: OctopusIndex
     k: int | None = None
-    """How many tools to return, however poorly they match. `None`: as many as are needed."""
     policy: SkipValidation[SelectionPolicy] = Field(default_factory=SelectionPolicy)
     scope: SkipValidation[ScopeOption] = None
     experience: Experience | None = None
-    """Ranks by past use too. The retriever records nothing."""
 
     def model_post_init(self, context: Any, /) -> None:
         scope_resolver(self.scope)  # a wrong scope fails here, not on the first request
 
     def _get_relevant_documents(self, query: str, **options: Any) -> list[Document]:
         # Ignoring `scope=` here would hand out tools that the caller meant to hide.
-        if unknown := sorted(options.keys() - {"k", "verbose"}):
+        unknown = sorted(options.keys() - {"k", "verbose"})
+        if unknown:
             raise ConfigurationError(
                 f"invoke() takes k=, not {unknown[0]}=. Set scope and policy in as_retriever()."
             )
@@ -49,10 +60,10 @@ class OctopusRetriever(BaseRetriever):
         engine = Engine(snapshot, self.policy, scope, self.experience)
         ranking = engine.rank(query, k or 0, is_query=k is not None)
         count = min(len(ranking.wanted), self.policy.max_active) if k is None else k
-        # An empty query is not ranked, but `k` is a promise: every tool then ties at zero.
-        matches = [*ranking.wanted, *ranking.others][:count] or [
-            Match(snapshot.capabilities[row], 0.0) for row in snapshot.rows_allowed(scope)[:count]
-        ]
+        matches = [*ranking.wanted, *ranking.others][:count]
+        if not matches:  # an empty query is not ranked, but `k` is a promise: all tie at zero
+            rows = snapshot.rows_allowed(scope)[:count]
+            matches = [Match(snapshot.capabilities[row], 0.0) for row in rows]
         return [_document(match) for match in matches]
 
     async def _aget_relevant_documents(self, query: str, **options: Any) -> list[Document]:

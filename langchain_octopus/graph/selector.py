@@ -26,12 +26,13 @@ from langchain_octopus.graph.events import (
     selection_event,
     stream,
 )
-from langchain_octopus.graph.loading.choice import Loading, way_for
+from langchain_octopus.graph.loading.choice import Loading, resolve_loading
 from langchain_octopus.graph.offer import Offer, make_offer
 from langchain_octopus.graph.runner import ToolRunner
 from langchain_octopus.graph.scoping import ScopeOption, graph_runtime
+from langchain_octopus.graph.settings import SelectorSettings, bindable
+from langchain_octopus.graph.step import select
 from langchain_octopus.graph.tasks import Query
-from langchain_octopus.graph.toolbox import Toolbox, bindable
 from langchain_octopus.index import OctopusIndex
 from langchain_octopus.selection.policy import SelectionPolicy
 
@@ -53,6 +54,9 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
             message blocks, `"rebind"` changes the tools array, and `"dispatch"` describes them in
             text and runs them through one tool. `"auto"` is inline where the model supports it,
             and else rebind.
+
+    Raises:
+        ConfigurationError: If an option has the wrong type, or `always_include` names no tool.
 
     Example:
         ```python
@@ -78,7 +82,7 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
         query: Query | None = None,
         loading: Loading = "auto",
     ) -> None:
-        self._toolbox = Toolbox(
+        self._settings = SelectorSettings(
             index,
             policy=policy,
             always_include=always_include,
@@ -95,6 +99,26 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
         config: RunnableConfig | None = None,
         **kwargs: Any,
     ) -> dict[str, Any]:
+        """Select the tools for the next model call. A graph calls this when the node runs.
+
+        Args:
+            input: The graph's state, with its `messages`.
+            config: Its callbacks get the selection event.
+            **kwargs: Not used.
+
+        Returns:
+            The update to the state's `octopus` key.
+
+        Raises:
+            ConfigurationError: If the state lacks `messages` or, in a graph, our key.
+            ScopeError: If the scope function fails.
+
+        Example:
+            ```python
+            state = {"messages": [("user", "Refund the last payment")]}
+            state |= selector.invoke(state)
+            ```
+        """
         update, event = self._select(input)
         announce(event, config)
         return update
@@ -105,21 +129,50 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
         config: RunnableConfig | None = None,
         **kwargs: Any,
     ) -> dict[str, Any]:
+        """Do what `invoke` does, in a thread.
+
+        Args:
+            input: The graph's state, with its `messages`.
+            config: Its callbacks get the selection event.
+            **kwargs: Not used.
+
+        Returns:
+            The update to the state's `octopus` key.
+
+        Example:
+            ```python
+            state |= await selector.ainvoke(state)
+            ```
+        """
         update, event = await asyncio.to_thread(self._select, input)
         await aannounce(event, config)
         return update
 
     def active_tools(self, state: Any) -> list[BaseTool]:
-        """The tools that `bind` binds for `state`, in that order.
+        """List the tools that `bind` would bind.
 
         Under `loading="auto"`, a model that loads inline also keeps seeing earlier ones.
+
+        Args:
+            state: The graph's state, after the node has run.
+
+        Returns:
+            The tools, in the order in which they are bound.
+
+        Raises:
+            ConfigurationError: If `state` lacks our key.
+
+        Example:
+            ```python
+            names = [tool.name for tool in selector.active_tools(state)]
+            ```
         """
         return [tool for tool in self._offer(state).tools if isinstance(tool, BaseTool)]
 
     def bind(  # type: ignore[override]
         self, model: Any, state: Any, *, tools: Sequence[Any] = (), **options: Any
     ) -> Runnable[LanguageModelInput, AIMessage]:
-        """`model` with the selected tools, and the tools and options that it already had.
+        """Bind the selected tools to a model, which keeps the tools and options that it had.
 
         Args:
             model: A chat model.
@@ -127,10 +180,18 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
             tools: Tools of your own to bind as well, providers' dicts included.
             **options: For `bind_tools`. A catalog tool that `tool_choice` names is bound too.
 
+        Returns:
+            The model, ready to be called.
+
         Raises:
             ConfigurationError: If `state` lacks our key, or `model` cannot be bound as asked.
+
+        Example:
+            ```python
+            reply = selector.bind(model, state).invoke(state["messages"])
+            ```
         """
-        loading = self._toolbox.loading
+        loading = self._settings.loading
         if isinstance(model, RunnableWithFallbacks) and loading != "rebind":
             # Each of them may be another provider's.
             first, *others = (self.bind(m, state, tools=tools, **options) for m in model.runnables)
@@ -138,12 +199,12 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
 
         if isinstance(model, RunnableRetry):
             raise ConfigurationError("Bind first: selector.bind(model, state).with_retry().")
-        way = way_for(loading, model)
+        mode = resolve_loading(loading, model)
         earlier = model.kwargs if isinstance(model, RunnableBinding) else {}
         choice = options.get("tool_choice", earlier.get("tool_choice"))
-        offer = make_offer(self._toolbox, state, way, [*earlier.get("tools", ()), *tools], choice)
-        if loading == "auto" and way == "inline":
-            stream({"type": LOADING_EVENT, "loading": way})
+        offer = make_offer(self._settings, state, mode, [*earlier.get("tools", ()), *tools], choice)
+        if loading == "auto" and mode == "inline":
+            stream({"type": LOADING_EVENT, "loading": mode})
         bound: Runnable[LanguageModelInput, AIMessage] = model
         if offer.tools:  # providers refuse an empty list
             bound = offer.bind(model, offer.tools, **options)
@@ -155,30 +216,56 @@ class OctopusToolSelector(Runnable[Any, dict[str, Any]]):
     async def abind(
         self, model: Any, state: Any, *, tools: Sequence[Any] = (), **options: Any
     ) -> Runnable[LanguageModelInput, AIMessage]:
-        """`bind` in a thread, where it can load an index that another process has updated."""
+        """Do what `bind` does in a thread, where it can load an index that another has updated.
+
+        Args:
+            model: A chat model.
+            state: The graph's state.
+            tools: Tools of your own to bind as well.
+            **options: For `bind_tools`.
+
+        Returns:
+            The model, ready to be called.
+
+        Raises:
+            ConfigurationError: If `state` lacks our key, or `model` cannot be bound as asked.
+
+        Example:
+            ```python
+            bound = await selector.abind(model, state)
+            reply = await bound.ainvoke(state["messages"])
+            ```
+        """
         return await asyncio.to_thread(self.bind, model, state, tools=tools, **options)
 
     def tool_node(self, tools: Sequence[Any] = (), **options: Any) -> ToolNode:
-        """The node that runs the catalog's tools, within scope.
+        """Make the node that runs the catalog's tools, within scope.
 
         Args:
             tools: Tools of your own that you pass to `bind`. Those in `always_include` are known.
             **options: For `ToolNode`, such as `handle_tool_errors`.
+
+        Returns:
+            A `ToolNode`, which answers a call of any tool out of scope with an error.
+
+        Example:
+            ```python
+            graph.add_node("tools", selector.tool_node(handle_tool_errors=True))
+            ```
         """
-        runner = ToolRunner(self._toolbox)
-        own = [
-            t for t in map(bindable, (*self._toolbox.own_tools, *tools)) if isinstance(t, BaseTool)
-        ]
+        runner = ToolRunner(self._settings)
+        given = map(bindable, (*self._settings.own_tools, *tools))
+        own = [tool for tool in given if isinstance(tool, BaseTool)]
         return ToolNode(own, wrap_tool_call=runner.run, awrap_tool_call=runner.arun, **options)
 
     def _select(self, state: Any) -> tuple[dict[str, Any], Event | None]:
-        toolbox = self._toolbox
-        update, selection = toolbox.select(
-            state, toolbox.loading, in_graph=graph_runtime() is not None
-        )
-        return update, selection_event(selection, self._offer(update)) if selection else None
+        in_graph = graph_runtime() is not None
+        update, selection = select(self._settings, state, self._settings.loading, in_graph=in_graph)
+        if selection is None:
+            return update, None
+        return update, selection_event(selection, self._offer(update))
 
     def _offer(self, state: Any) -> Offer:
         """The offer to a model of which nothing is known."""
-        loading = self._toolbox.loading
-        return make_offer(self._toolbox, state, "rebind" if loading == "auto" else loading)
+        loading = self._settings.loading
+        return make_offer(self._settings, state, "rebind" if loading == "auto" else loading)

@@ -29,18 +29,28 @@ def merge_state(old: dict[str, Any] | None, new: dict[str, Any] | None) -> dict[
     hidden = [key for key in old.get("hidden", ()) if key in new.get("hidden", ())]
     merged = old | joined.to_json() | {"hidden": hidden, "steps": steps}
     ledger = Ledger.from_json(old.get("ledger")).joined(Ledger.from_json(new.get("ledger")))
-    return merged | {"ledger": ledger.to_json()} if ledger.entries else merged
+    if ledger.entries:
+        merged["ledger"] = ledger.to_json()
+    return merged
 
 
 class OctopusState(MessagesState):
-    """`MessagesState` with the key in which the selector keeps a conversation's tools."""
+    """`MessagesState` with the key in which the selector keeps a conversation's tools.
+
+    Example:
+        ```python
+        graph = StateGraph(OctopusState)
+        ```
+    """
 
     octopus: Annotated[dict[str, Any], merge_state]
 
 
 def field(state: Any, key: str) -> Any:
     """A key of a graph's state, be that a dict, a dataclass or a pydantic model."""
-    return state.get(key) if isinstance(state, Mapping) else getattr(state, key, None)
+    if isinstance(state, Mapping):
+        return state.get(key)
+    return getattr(state, key, None)
 
 
 def read_state(state: Any, *, required: bool) -> Mapping[str, Any]:

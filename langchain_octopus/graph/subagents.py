@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from langchain_core.tools import BaseTool
 
-from langchain_octopus.graph.toolbox import AnyTool, Toolbox
+from langchain_octopus.graph.settings import AnyTool, SelectorSettings
 
 logger = logging.getLogger(__name__)
 
@@ -13,15 +13,15 @@ logger = logging.getLogger(__name__)
 class SubagentWarning:
     """deepagents hands `tools=` to its subagents without the middleware that guards them."""
 
-    def __init__(self, toolbox: Toolbox) -> None:
-        self._toolbox = toolbox
+    def __init__(self, settings: SelectorSettings) -> None:
+        self._settings = settings
         self._is_given = False
 
     def check(self, registered: Sequence[AnyTool]) -> None:
         """Warn once if an agent with these tools can delegate, and some are the catalog's."""
         if self._is_given or not any(map(_delegates, registered)):
             return
-        if any(map(self._toolbox.capability_of, registered)):
+        if any(map(self._settings.capability_of, registered)):
             self._is_given = True
             logger.warning(
                 "The catalog's tools were passed to create_deep_agent(tools=...). Any subagent "

@@ -27,13 +27,20 @@ _ADDRESSEE = re.compile(r"agent|name|goto|destination|^to$")
 
 def todo_tasks(todos: object) -> list[Task]:
     """The open items of a todo list. Those in progress, or else the first, are due."""
+    if not isinstance(todos, list | tuple):
+        return []
     due: list[str] = []
     pending: list[str] = []
-    for item in todos if isinstance(todos, list | tuple) else ():
+    for item in todos:
         todo = item if isinstance(item, Mapping) else {"content": item}
         text = todo.get("content") or todo.get("task") or todo.get("title")
-        if isinstance(text, str) and str(todo.get("status")) not in _CLOSED:
-            (due if todo.get("status") == "in_progress" else pending).append(text)
+        status = str(todo.get("status"))
+        if not isinstance(text, str) or status in _CLOSED:
+            continue
+        if status == "in_progress":
+            due.append(text)
+        else:
+            pending.append(text)
     if not due:
         due, pending = pending[:1], pending[1:]
     later = [Task(text, max(0.5 * 0.8**at, 0.2)) for at, text in enumerate(pending)]
@@ -64,7 +71,9 @@ def checked_query(query: object) -> Query | None:
 
 def query_tasks(query: Query | None, state: Any) -> list[Task]:
     """What the host's `query` makes of `state`."""
-    answer = query(state) if query else None
+    if query is None:
+        return []
+    answer = query(state)
     texts = [answer] if isinstance(answer, str) else answer or []
     if not isinstance(texts, Sequence) or not all(isinstance(text, str) for text in texts):
         raise ConfigurationError(

@@ -1,7 +1,7 @@
 """Search over vectors, with every model's cosines put on one scale.
 
 One model's unrelated texts lie near 0.1 and another's near 0.8. So a query's cosines are
-standardised against how it scores texts at large: a sample of the collection, and the fixed
+standardised against how it scores unrelated texts: a sample of the collection, and the fixed
 texts below, without which a collection of three would have no scale at all.
 """
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import blake2b
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ Arrays = Mapping[str, NDArray[Any]]
 Rows = NDArray[np.intp]
 
 
+@lru_cache(maxsize=1024)  # a selection looks each of its terms up several times
 def key_of(text: str) -> int:
     """A 64-bit number that stands for `text` in every process."""
     hashed = blake2b(text.encode(errors="surrogatepass"), digest_size=8)

@@ -1,7 +1,7 @@
 """Decides when the bound list changes, and what it then holds."""
 
 import logging
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from langchain_octopus.index.snapshot import Snapshot
@@ -12,9 +12,6 @@ from langchain_octopus.selection.selection import Ranking
 from langchain_octopus.selection.working_set import WorkingSet
 
 logger = logging.getLogger(__name__)
-
-TYPICAL_CACHE = 1000
-"""The tokens that a change is taken to discard, where the conversation cannot be seen."""
 
 _SPARE_TOOL_TOKENS = 240
 """What a typical spare tool costs: its definition is written once, and read on every call."""
@@ -31,20 +28,27 @@ _SUGGESTED_AT_ONCE = 3
 _MAX_SUGGESTED = 6
 
 
+def typical_cache() -> int:
+    """The tokens that a change is taken to discard, where the conversation cannot be seen."""
+    return 1000
+
+
 @dataclass(frozen=True)
 class Binder:
     """Changes a working set within the host's limits.
 
-    `budget` is in tokens. So is `cached_tokens`, the part of a prompt cache that a change discards.
+    `budget` is in tokens. `cached_tokens` counts the part of a prompt cache that a change discards.
+    Counting reads many messages, so it is called only when a change is weighed.
     """
 
     snapshot: Snapshot
     policy: SelectionPolicy
     scope: Scope
     budget: int | None
-    cached_tokens: int
+    cached_tokens: Callable[[], int]
 
     def visible(self, keys: Iterable[str]) -> list[str]:
+        """Those of `keys` that are in the catalog and in scope."""
         known = self.snapshot.by_id
         return [key for key in keys if key in known and self.scope.allows(known[key])]
 
@@ -57,9 +61,10 @@ class Binder:
 
     def next_turn(self, working_set: WorkingSet) -> WorkingSet:
         """One turn later. The classic policy lets nothing fade: its tools stay for `ttl`."""
+        if self.policy.is_classic:
+            return working_set.aged(1)
         # A longer ttl slows the fading, or it would never be reached.
-        decay = _DECAY ** (_DECAY_TURNS / max(self.policy.ttl, _DECAY_TURNS))
-        return working_set.aged(1 if self.policy.is_classic else decay)
+        return working_set.aged(_DECAY ** (_DECAY_TURNS / max(self.policy.ttl, _DECAY_TURNS)))
 
     def use(self, working_set: WorkingSet, called: list[str], found: list[str]) -> WorkingSet:
         """Renew the tools that were called or found, and bind those that were not bound."""
@@ -79,7 +84,7 @@ class Binder:
         model call, one more change is free.
         """
         held = self.visible(working_set.held)
-        chances = {match.capability.capability_id: match.score for match in ranking.wanted}
+        chances = {match.key: match.score for match in ranking.wanted}
         renewed = {key: chances[key] for key in held if key in chances and key not in ranking.stale}
         working_set = working_set.needing(renewed)
         newcomers = {key: chance for key, chance in chances.items() if key not in held}
@@ -152,18 +157,21 @@ class Binder:
     ) -> bool:
         """Whether newcomers save more than a change costs. A spare tool costs the threshold."""
         threshold = self.policy.min_probability
-        if self.policy.cut is not None or not self.cached_tokens:
+        if self.policy.cut is not None:
             return True
         if sum(newcomers.get(key, 0) for key in set(ranking.announced)) > _SURE_STEP:
             return True
+        cached_tokens = self.cached_tokens()
+        if not cached_tokens:
+            return True
         tools = sum(self.snapshot.tokens(key, False) for key in self.visible(working_set.held))
         # A miss is worth 1 / threshold spare tools, and after one the list changes all the same.
-        misses = threshold * (tools + self.cached_tokens) / _SPARE_TOOL_TOKENS
+        misses = threshold * (tools + cached_tokens) / _SPARE_TOOL_TOKENS
         if working_set.evidence.steps:
             misses *= _PATIENCE
         cost = (1 - threshold) * misses / (1 + misses)
         if ranking.intents:  # a list that hardly serves what was just asked is not worth keeping
-            current = (m for m in ranking.wanted if m.capability.capability_id not in ranking.stale)
+            current = (m for m in ranking.wanted if m.key not in ranking.stale)
             served = sum(match.score for match in current) - sum(newcomers.values())
             cost = min(cost, max(served, cost / 16))
         return sum(chance - threshold for chance in newcomers.values()) > cost

@@ -65,7 +65,7 @@ class CountedRanker(Ranker):
             intents=comparison.intents,
             wanted=tuple(matches[:count]),
             others=tuple(matches[count:]),
-            leaders=[match.capability.capability_id for match in matches if match.score == 1],
+            leaders=[match.key for match in matches if match.score == 1],
             keywords_only=comparison.vectors is None,
         )
 

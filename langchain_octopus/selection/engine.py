@@ -1,12 +1,12 @@
 """The one engine that the node, the middleware, retrievers, `Octopus`, CLI and servers call."""
 
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from langchain_octopus.index.links import mentioned_names
 from langchain_octopus.index.snapshot import Snapshot
-from langchain_octopus.selection.binder import TYPICAL_CACHE, Binder
+from langchain_octopus.selection.binder import Binder, typical_cache
 from langchain_octopus.selection.classic import ClassicRanker
 from langchain_octopus.selection.counted import CountedRanker
 from langchain_octopus.selection.evidence import Evidence
@@ -42,7 +42,7 @@ class Engine:
         *,
         reserved_tokens: int = 0,
         whole: Sequence[str] = (),
-        cached_tokens: int = TYPICAL_CACHE,
+        cached_tokens: Callable[[], int] = typical_cache,
     ) -> tuple[Selection, WorkingSet]:
         """The selection, and the working set, that follow from `before` and what happened since.
 
@@ -51,7 +51,7 @@ class Engine:
             before: The last working set.
             reserved_tokens: The part of the policy's `max_tokens` that other tools have taken.
             whole: The answer of `small_scope`, for a shell that honours `bind_all_under`.
-            cached_tokens: How much of a provider's prompt cache a change would discard.
+            cached_tokens: Counts what a change would discard of a provider's prompt cache.
         """
         started = time.perf_counter()
         budget = self.budget(reserved_tokens)
@@ -68,12 +68,13 @@ class Engine:
             working_set = binder.rebind(working_set)
 
         bound = binder.visible(working_set.held)
-        chosen = {m.capability.capability_id: m for m in ranking.wanted}
-        chosen = {key: match for key, match in chosen.items() if key in bound}
+        chosen = {match.key: match for match in ranking.wanted if match.key in bound}
         ranked = (*ranking.wanted, *ranking.others)
-        missed = [match for match in ranked if match.capability.capability_id not in bound]
-        likeliest = (m.capability.capability_id for m in ranking.wanted[: self.policy.max_active])
-        passed_over = [key for key in likeliest if key not in bound]
+        missed = [match for match in ranked if match.key not in bound]
+        passed_over = []
+        if working_set.held == before.held:
+            likeliest = ranking.wanted[: self.policy.max_active]
+            passed_over = [match.key for match in likeliest if match.key not in bound]
         selection = Selection(
             turn=working_set.turn,
             intents=ranking.intents,
@@ -83,7 +84,7 @@ class Engine:
             added=tuple(key for key in bound if key not in before.held),
             retained=tuple(key for key in bound if key in before.held and key not in chosen),
             evicted=tuple(key for key in binder.visible(before.held) if key not in bound),
-            passed_over=tuple(passed_over) if working_set.held == before.held else (),
+            passed_over=tuple(passed_over),
             keywords_only=ranking.keywords_only,
             elapsed_ms=1000 * (time.perf_counter() - started),
         )
@@ -102,12 +103,15 @@ class Engine:
             return []
         budget = self.budget(reserved_tokens)
         added = sum(self.snapshot.tokens(key, False) for key in keys if key not in reserved)
-        return keys if budget is None or added <= budget else []
+        if budget is not None and added > budget:
+            return []
+        return keys
 
     def budget(self, reserved_tokens: int) -> int | None:
         """The tokens that are left of the policy's `max_tokens`."""
-        limit = self.policy.max_tokens
-        return None if limit is None else max(limit - reserved_tokens, 0)
+        if self.policy.max_tokens is None:
+            return None
+        return max(self.policy.max_tokens - reserved_tokens, 0)
 
     def rank(self, request: str, depth: int = 0, *, is_query: bool = False) -> Ranking:
         """Rank a request that has no conversation, down to the cut and `depth` further.
@@ -118,14 +122,14 @@ class Engine:
         if ranker is None:
             return Ranking()
         reading = ranker.read(request)
-        if is_query and not reading.intents and (text := clip(request)):
-            reading = Reading((text,))
+        if is_query and not reading.intents and clip(request):
+            reading = Reading((clip(request),))
         if reading.intents:
             ranker.observe_request(reading, "")
         return ranker.rank(1, ()) or Ranking()
 
     def search(self, query: str, limit: int) -> list[Match]:
-        """Up to `limit` answers to a model's search. None, if nothing fits."""
+        """Up to `limit` answers to a model's search. The list is empty if nothing fits."""
         ranking = self.rank(query, limit, is_query=True)
         if self.policy.cut is not None:
             return list(ranking.wanted[:limit])
@@ -140,6 +144,7 @@ class Engine:
         before: WorkingSet,
         past_use: PastUse | None,
     ) -> tuple[WorkingSet, Ranking | None]:
+        """Apply one stretch of conversation: renew what was used, rank, and bind."""
         called, found = self._ids(turn_input.called), self._ids(turn_input.found)
         working_set = binder.use(working_set, called, found)
         used, named = [*called, *found], self._named(turn_input.results, called)
@@ -160,13 +165,15 @@ class Engine:
         return binder.suggest(working_set, named), ranking
 
     def _ranker(self, evidence: Evidence, past_use: PastUse | None, depth: int) -> Ranker | None:
-        """`None` if the scope allows no tool."""
+        """The policy's ranker, or `None` if the scope allows no tool."""
         allowed = self.snapshot.rows_allowed(self.scope)
         if not len(allowed):
             return None
         kind: type[Ranker] = FittedRanker
-        if self.policy.cut is not None:
-            kind = ClassicRanker if self.policy.is_classic else CountedRanker
+        if self.policy.cut is not None and self.policy.is_classic:
+            kind = ClassicRanker
+        elif self.policy.cut is not None:
+            kind = CountedRanker
         return kind(self.snapshot, allowed, self.policy, past_use, evidence, depth)
 
     def _past_use(self, *, refresh: bool) -> PastUse | None:
@@ -177,8 +184,9 @@ class Engine:
     def _named(self, results: Iterable[str], called: list[str]) -> list[str]:
         """The tools that results point to, as in "call list_rooms first"."""
         sources = {self.snapshot.by_id[key].source_id for key in called}
+        mentioned = [name for text in results for name in mentioned_names(clip(text))]
         named = []
-        for name in dict.fromkeys(n for text in results for n in mentioned_names(clip(text))):
+        for name in dict.fromkeys(mentioned):
             for tool in self.snapshot.namesakes.get(name, ()):
                 # A server knows its tools by their own names, which other servers may share.
                 is_meant = tool.source_id in sources or tool.bound_name == name

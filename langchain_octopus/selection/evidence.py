@@ -1,6 +1,5 @@
 """What a conversation has shown about its needs, as ids and numbers that can be checkpointed."""
 
-import heapq
 from collections.abc import Iterable, Mapping
 from typing import Self
 
@@ -30,7 +29,10 @@ class Wording(BaseModel, frozen=True):
 
 
 class Evidence(BaseModel, frozen=True):
-    """It holds no text, so it serves on when the messages are trimmed or summarised."""
+    """What the scorer knows of a conversation.
+
+    It holds no text, so it still serves when the messages are trimmed or summarised.
+    """
 
     request: Chances = {}
     wording: Wording = Wording()
@@ -40,7 +42,7 @@ class Evidence(BaseModel, frozen=True):
     task: Chances = {}
     plan: Chances = {}
     earlier: Mapping[str, tuple[float, int]] = {}
-    """For earlier turns' requests, with the turn. A call settles what was asked."""
+    """For earlier turns' requests, with the turn. Calling a tool removes its entry."""
     calls: Mapping[str, int] = {}
     """The turn in which each tool was last called."""
     steps: int = 0
@@ -78,17 +80,17 @@ class Evidence(BaseModel, frozen=True):
     def pruned(self, turn: int) -> Self:
         """Without what is too faint to matter, so that a checkpoint stays small."""
         fields = ("request", "unsaid", "offer", "task", "plan")
-        earlier = _pruned({key: self.earlier_chance(key, turn) for key in self.earlier})
-        return self.model_copy(
-            update={field: _pruned(getattr(self, field)) for field in fields}
-            | {"earlier": {key: self.earlier[key] for key in earlier}}
-        )
+        update: dict[str, object] = {field: _pruned(getattr(self, field)) for field in fields}
+        earlier = _strongest_keys({key: self.earlier_chance(key, turn) for key in self.earlier})
+        update["earlier"] = {key: self.earlier[key] for key in earlier}
+        return self.model_copy(update=update)
 
 
 def strongest(*several: Chances) -> dict[str, float]:
     """Each tool's highest chance."""
-    merged: dict[str, float] = {}
-    for chances in several:
+    first, *others = several
+    merged = dict(first)
+    for chances in others:
         for key, chance in chances.items():
             if chance > merged.get(key, -1):
                 merged[key] = chance
@@ -100,5 +102,9 @@ def scaled(chances: Chances, factor: float) -> dict[str, float]:
 
 
 def _pruned(chances: Chances) -> dict[str, float]:
-    best = heapq.nlargest(_KEPT, chances, key=chances.__getitem__)
-    return {key: round(chances[key], 4) for key in best if chances[key] > _FAINTEST}
+    return {key: round(chances[key], 4) for key in _strongest_keys(chances)}
+
+
+def _strongest_keys(chances: Chances) -> list[str]:
+    best = sorted(chances, key=chances.__getitem__, reverse=True)[:_KEPT]
+    return [key for key in best if chances[key] > _FAINTEST]

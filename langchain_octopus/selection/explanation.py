@@ -41,18 +41,20 @@ def explain(
     terms = np.zeros((len(rows), len(names)))
     terms[:, : len(conditions)] = weights[main] * _deviations(values)[columns]
 
-    by_text = [_Credit(text, rows) for text in texts]
-    fields: list[dict[str, Any]] = []
+    by_text = [_TextScores(text, rows) for text in texts]
+    fields: list[dict[str, Any]] = [{"experience": 0.0} for _ in tools]
     for at, tool in enumerate(tools):
         key = tool.capability_id
-        credit = max(by_text, key=lambda c: c.text.chances.get(key, 0), default=None)
-        fields.append(credit.fields(at) if credit else {"experience": 0.0})
-        if credit and _OF_A_TEXT[main[at]] and key in credit.terms:
-            terms[at, names.index("match")] = 0  # spelled out by the features that made it
-            terms[at, of_match] += credit.terms[key]
+        if by_text:
+            best = max(by_text, key=lambda scores: scores.text.chances.get(key, 0))
+            fields[at] = best.fields(at)
+            if _OF_A_TEXT[main[at]] and key in best.terms:
+                terms[at, names.index("match")] = 0  # spelled out by the features that made it
+                terms[at, of_match] += best.terms[key]
         fields[at]["experience"] += sum(reasons[at].get(name, 0) for name in _OF_EXPERIENCE)
-        if link := next((name for name in reasons[at] if name in _LEADS_TO), None):
-            origin = features.needed_by[link][rows[at]]
+        links = [name for name in reasons[at] if name in _LEADS_TO]
+        if links:
+            origin = features.needed_by[links[0]][rows[at]]
             fields[at]["needed_by"] = snapshot.capabilities[origin].bound_name
 
     chances, named = (totals / (1 + totals)).tolist(), _largest(names, terms)
@@ -62,8 +64,8 @@ def explain(
     ]
 
 
-class _Credit:
-    """What one text has to say about some rows."""
+class _TextScores:
+    """The scores of some rows for one text."""
 
     def __init__(self, text: TextMatch, rows: Rows) -> None:
         self.text = text

@@ -24,6 +24,7 @@ from langchain_octopus.selection.selection import Match, Ranking
 from langchain_octopus.selection.turn_input import Task, TurnInput
 
 _CLEAR_MATCH = 0.15
+_LEAST_SUGGESTED = 0.1
 _ANSWERS_TO_A_STEP = 3
 _RESULT = list(REASONS).index("result")
 _OF_EARLIER_TURNS = np.isin(
@@ -60,7 +61,8 @@ class FittedRanker(Ranker):
         self.update(request=request, offer=answered, wording=wording)
 
     def observe_tasks(self, tasks: Sequence[Task]) -> None:
-        readings = {task: reading for task in tasks if (reading := self.read(task.text)).intents}
+        readings = {task: self.read(task.text) for task in tasks}
+        readings = {task: reading for task, reading in readings.items() if reading.intents}
         if not readings:
             return
         matches, _ = self._match(list(readings.values()))
@@ -81,7 +83,7 @@ class FittedRanker(Ranker):
         self._has_calls = bool(called or turn_input.found)
         matches = self.matcher.match([(step,) for step in read_plan(turn_input.plan)])
         # Most often a plan describes the calls beside it, and says nothing about the next.
-        ahead = [m for m in matches if max(m.chances, key=m.chances.__getitem__) not in called]
+        ahead = [match for match in matches if match.best not in called]
         if ahead or called:
             self._stated += ahead
             if not called or looks_ahead(turn_input.plan):
@@ -89,7 +91,8 @@ class FittedRanker(Ranker):
             earlier = scaled(self.evidence.plan, FADING**2)
             self.update(plan=strongest(earlier, *(match.chances for match in ahead)))
         # By keywords alone, so that no result is sent to an embedding service.
-        if instructions := read_results(turn_input.results):
+        instructions = read_results(turn_input.results)
+        if instructions:
             self._result = self.matcher.match_words(instructions).chances
 
     def features(self, turn: int) -> NeedFeatures | None:
@@ -104,7 +107,8 @@ class FittedRanker(Ranker):
             return self._rank(turn, held)
 
     def _rank(self, turn: int, held: Collection[str]) -> Ranking | None:
-        if (features := self.features(turn)) is None:
+        features = self.features(turn)
+        if features is None:
             return None
         odds = self.policy.scorer.odds(features)
         on_results = odds[_RESULT].copy()
@@ -119,34 +123,42 @@ class FittedRanker(Ranker):
         wanted, others = self._cut(matches, held, announced)
 
         is_stale = _chance(odds[~_OF_EARLIER_TURNS].sum(axis=0)) <= threshold
-        by_results = np.argsort(-on_results, kind="stable")
-        likely = by_results[_chance(on_results[by_results]) > max(threshold, 0.1)]
-        # What answers a result less well than a bound tool does is only a lookalike.
-        suggested = takewhile(lambda key: key not in held, self._ids(features.rows[likely]))
+        intents = [intent for text in texts for intent in text.comparison.intents]
         return Ranking(
-            intents=tuple(dict.fromkeys(i for text in texts for i in text.comparison.intents)),
+            intents=tuple(dict.fromkeys(intents)),
             wanted=tuple(wanted) if self._stated or self._has_calls else (),
             others=tuple(others),
             leaders=self._leaders(wanted),
             announced=announced,
             stale=set(self._ids(features.rows[best[is_stale[best]]])),
-            suggested=list(suggested),
+            suggested=self._suggested(features.rows, on_results, held),
             keywords_only=any(text.comparison.vectors is None for text in texts),
         )
+
+    def _suggested(self, rows: Rows, odds: Vectors, held: Collection[str]) -> list[str]:
+        """The tools that results ask for, given the `odds` that results alone give to `rows`."""
+        order = np.argsort(-odds, kind="stable")
+        likely = order[_chance(odds[order]) > max(self.policy.min_probability, _LEAST_SUGGESTED)]
+        # What answers a result less well than a bound tool does is only a lookalike.
+        return list(takewhile(lambda key: key not in held, self._ids(rows[likely])))
 
     def _match(self, readings: list[Reading], offer: str = "") -> tuple[list[Chances], Chances]:
         """The chances for each of `readings` and for `offer`. Unsaid steps go to the evidence."""
         steps = list(dict.fromkeys(step for reading in readings for step in reading.unsaid))
-        others = [*steps, offer] if offer else steps
-        texts = [reading.intents for reading in readings] + [(text,) for text in others]
+        texts = [reading.intents for reading in readings] + [(step,) for step in steps]
+        if offer:
+            texts.append((offer,))
         matches = self.matcher.match(texts)
-        stated, unsaid = matches[: len(readings)], matches[len(readings) :][: len(steps)]
+        answered: Chances = {}
+        if offer:
+            answered = matches.pop().chances
+        stated, unsaid = matches[: len(readings)], matches[len(readings) :]
         self._stated += stated
         self._unsaid += unsaid
         self.update(unsaid=strongest(self.evidence.unsaid, *(match.chances for match in unsaid)))
         if any(max(match.chances.values()) > _CLEAR_MATCH for match in stated):
             self.update(is_asked=True)
-        return [match.chances for match in stated], matches[-1].chances if offer else {}
+        return [match.chances for match in stated], answered
 
     def _announced(self) -> list[str]:
         """The best few answers to each task, and to each step that the agent has yet to take."""
@@ -166,22 +178,22 @@ class FittedRanker(Ranker):
         """
         kept: set[str] = set()
         taken: Counter[str] = Counter()
-        for match in sorted(matches, key=lambda m: m.capability.capability_id not in first):
-            key = match.capability.capability_id
+        for match in sorted(matches, key=lambda m: m.key not in first):
             # A step that asks for nothing new counts as one intent, for its newcomers alone.
-            if self._stated or key not in held:
+            if self._stated or match.key not in held:
                 taken[match.intent] += 1
             has_room = taken[match.intent] <= self.policy.max_per_intent
             if has_room and match.score > self.policy.min_probability:
-                kept.add(key)
-        wanted = [match for match in matches if match.capability.capability_id in kept]
-        return wanted, [match for match in matches if match.capability.capability_id not in kept]
+                kept.add(match.key)
+        wanted = [match for match in matches if match.key in kept]
+        return wanted, [match for match in matches if match.key not in kept]
 
     def _leaders(self, wanted: list[Match]) -> list[str]:
+        """For each intent, the best tool that is wanted mainly for matching it."""
         best_of_intent: dict[str, str] = {}
         for match in wanted:
             if match.intent and next(iter(match.reasons), "") in ("request", "task", "plan"):
-                best_of_intent.setdefault(match.intent, match.capability.capability_id)
+                best_of_intent.setdefault(match.intent, match.key)
         return list(best_of_intent.values())
 
     def _ids(self, rows: Rows) -> list[str]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -35,6 +36,11 @@ class TextMatch:
     terms: Vectors
     """What each feature added to each tool's log-odds."""
 
+    @property
+    def best(self) -> str:
+        """The id of the tool that matches best."""
+        return max(self.chances, key=self.chances.__getitem__)
+
 
 @dataclass(frozen=True)
 class Matcher:
@@ -50,11 +56,15 @@ class Matcher:
 
     def match(self, texts: Sequence[Intents]) -> list[TextMatch]:
         """Match each of `texts`, given as its intents, with one call of the embedding model."""
-        flat = list(dict.fromkeys(intent for intents in texts for intent in intents))
-        vectors = embed_intents(self.snapshot, flat) if flat else None
+        distinct = list(dict.fromkeys(chain.from_iterable(texts)))
+        vectors = embed_intents(self.snapshot, distinct) if distinct else None
         if vectors is None:
             return [self.match_words(intents) for intents in texts]
-        return [self._match(intents, vectors[list(map(flat.index, intents))]) for intents in texts]
+        matches = []
+        for intents in texts:
+            lines = [distinct.index(intent) for intent in intents]
+            matches.append(self._match(intents, vectors[lines]))
+        return matches
 
     def match_words(self, intents: Intents) -> TextMatch:
         """Match a text by its keywords alone."""
@@ -71,8 +81,8 @@ class Matcher:
             chances = np.exp(-np.logaddexp(0, -terms.sum(axis=0)))
         if self.reranker is not None and vectors is not None:
             chances = reranked(self.reranker, self.snapshot, comparison, columns, chances)
-        tools = (self.snapshot.capabilities[row] for row in comparison.rows[columns].tolist())
-        ids = (tool.capability_id for tool in tools)
+        tools = self.snapshot.capabilities
+        ids = [tools[row].capability_id for row in comparison.rows[columns].tolist()]
         return TextMatch(comparison, dict(zip(ids, chances.tolist(), strict=True)), terms)
 
 
@@ -88,15 +98,15 @@ def best_intents(comparison: Comparison, columns: Rows) -> Rows:
 def reranked(
     reranker: Reranker, snapshot: Snapshot, comparison: Comparison, columns: Rows, values: Vectors
 ) -> Vectors:
-    """Each intent's best `values`, dealt out again in the reranker's order, whatever its scale."""
+    """Reorder each intent's best `values` as the reranker says, so its scale does not matter."""
     best = np.argsort(-values, kind="stable")[:RERANKED]
     by_intent = defaultdict(list)
     for at, line in zip(best, best_intents(comparison, columns[best]), strict=True):
         by_intent[comparison.intents[line]].append(at)
-    dealt = values.copy()
+    reordered = values.copy()
     for intent, places in by_intent.items():
         tools = (snapshot.capabilities[row] for row in comparison.rows[columns[places]])
-        verdicts = reranker(intent, [f"{tool.name}: {tool.description}" for tool in tools])
-        order = sorted(zip(verdicts, places, strict=True), key=lambda verdict: -verdict[0])
-        dealt[[at for _, at in order]] = values[places]
-    return dealt
+        scores = reranker(intent, [f"{tool.name}: {tool.description}" for tool in tools])
+        order = sorted(zip(scores, places, strict=True), key=lambda pair: -pair[0])
+        reordered[[at for _, at in order]] = values[places]
+    return reordered

@@ -15,6 +15,14 @@ class MaxGapCut:
         minimum: The fewest tools to keep, wherever the gap is.
         maximum: The most tools to keep, and how many are kept when no gap is large enough.
         min_gap: The smallest gap that counts, as a fraction of the top score.
+
+    Raises:
+        ConfigurationError: If an option is out of its range.
+
+    Example:
+        ```python
+        policy = SelectionPolicy(cut=MaxGapCut(minimum=2, maximum=8))
+        ```
     """
 
     minimum: int = 4

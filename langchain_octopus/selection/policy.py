@@ -82,9 +82,23 @@ class SelectionPolicy:
 
     @classmethod
     def classic(cls, **options: Any) -> "SelectionPolicy":
-        """Brown Octopus's pipeline: verb-and-object intents, cosines alone, and Max Gap.
+        """Make the policy of Brown Octopus: verb-and-object intents, cosines alone, and Max Gap.
 
-        It needs a trained spaCy model. `options` are this class's arguments.
+        It needs a trained spaCy model, which is loaded by the first selection.
+
+        Args:
+            **options: This class's arguments.
+
+        Returns:
+            The policy.
+
+        Raises:
+            ConfigurationError: If an option is out of its range, or of the wrong type.
+
+        Example:
+            ```python
+            OctopusMiddleware(index, policy=SelectionPolicy.classic(ttl=4))
+            ```
         """
         maximum = cls(**options).max_per_intent
         cut = MaxGapCut(minimum=min(4, maximum), maximum=maximum)

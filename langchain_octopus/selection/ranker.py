@@ -94,7 +94,8 @@ class Ranker(ABC):
             self.observe_request(reading, offer)
 
     def _observe_unread(self, tasks: Sequence[Task]) -> None:
-        if tasks := unread(self.evidence, tasks):
+        tasks = unread(self.evidence, tasks)
+        if tasks:
             marks = (*self.evidence.read, *(task.mark for task in tasks))
             self.update(read=marks[-_MARKS_KEPT:])
             self.observe_tasks(tasks)

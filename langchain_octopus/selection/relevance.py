@@ -15,12 +15,13 @@ _SHARED_VERB = 0.1
 
 def is_relevant(snapshot: Snapshot, match: Match) -> bool:
     """Whether `match` beats "no tool". A verb does not count: "book a hotel" is not book_taxi."""
-    said = query_terms(snapshot, match.intent)
+    asked = query_terms(snapshot, match.intent)
     verbs = READING_VERBS | WRITING_VERBS
-    if opening := _VERB_BEFORE_ARTICLE.match(match.intent):
+    opening = _VERB_BEFORE_ARTICLE.match(match.intent)
+    if opening:
         verbs |= set(terms(opening[1]))
-    subject = [term for term in said if term not in verbs] or said
-    row = snapshot.row_of[match.capability.capability_id]
+    subject = [term for term in asked if term not in verbs] or asked
+    row = snapshot.row_of[match.key]
     score = match.similarity + match.experience
     if any(row in snapshot.keywords.rows_with(term) for term in subject):
         score += KEYWORD_PART * match.keyword

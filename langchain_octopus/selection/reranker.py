@@ -14,6 +14,11 @@ class CrossEncoderReranker:
     Args:
         model_name: A model on the Hugging Face Hub, or a folder that holds one.
         device: A torch device, such as "cpu" or "cuda:1". By default, the best one present.
+
+    Example:
+        ```python
+        policy = SelectionPolicy(reranker=CrossEncoderReranker())
+        ```
     """
 
     def __init__(

@@ -52,15 +52,8 @@ class Scope:
 
     def __post_init__(self) -> None:
         for field in ("mcp_urls", "sources", "tools", "exclude"):
-            if (value := getattr(self, field)) is None:
-                continue
-            is_list = isinstance(value, Iterable) and not isinstance(value, str)
-            items = list(value) if is_list else [None]
-            if not all(isinstance(item, str) for item in items):
-                raise ConfigurationError(
-                    f'Scope({field}=) takes a list of strings, even for one: {field}=["..."].'
-                )
-            object.__setattr__(self, field, frozenset(items))
+            if getattr(self, field) is not None:
+                object.__setattr__(self, field, _strings(field, getattr(self, field)))
         if not isinstance(self.tenant, str | None):
             raise ConfigurationError("Scope(tenant=) takes a string, such as str(customer_id).")
         check_url_count("Scope(mcp_urls=)", self.mcp_urls or ())
@@ -71,8 +64,7 @@ class Scope:
 
     def __repr__(self) -> str:
         urls = None if self.mcp_urls is None else f"<{len(self.mcp_urls)} URLs>"  # may hold keys
-        sources = None if self.sources is None else sorted(self.sources)
-        text = f"mcp_urls={urls}, sources={sources}, read_only={self.read_only}"
+        text = f"mcp_urls={urls}, sources={_sorted(self.sources)}, read_only={self.read_only}"
         text += f", tenant={self.tenant!r}"
         if self.tools is not None:
             text += f", tools={sorted(self.tools)}"
@@ -105,7 +97,20 @@ class Scope:
         return digest(*values)
 
     def allows(self, capability: Capability) -> bool:
-        """Whether a request in this scope may use `capability`."""
+        """Say whether a request in this scope may use a tool.
+
+        Args:
+            capability: One of an index's `capabilities`.
+
+        Returns:
+            Whether it passes every limit.
+
+        Example:
+            ```python
+            scope = Scope(read_only=True)
+            names = [tool.name for tool in index.capabilities if scope.allows(tool)]
+            ```
+        """
         if self.read_only and not capability.read_only:
             return False
         if self.sources is not None and (
@@ -116,14 +121,18 @@ class Scope:
             return False
         if self.exclude and self._excluded.matches(capability):
             return False
-        if (allowed := self._url_digests) is None:
+        allowed = self._url_digests
+        if allowed is None:
             return True
-        url = None if "mcp_url" in capability.borrowed else capability.mcp_url
-        return bool(url and (capability.mcp_url_digest in allowed or url_digest(url) in allowed))
+        if not capability.mcp_url or "mcp_url" in capability.borrowed:
+            return False
+        return capability.mcp_url_digest in allowed or url_digest(capability.mcp_url) in allowed
 
     @cached_property
     def _url_digests(self) -> frozenset[str] | None:
-        return None if self.mcp_urls is None else _digests(frozenset(self.mcp_urls))
+        if self.mcp_urls is None:
+            return None
+        return _digests(frozenset(self.mcp_urls))
 
     @cached_property
     def _included(self) -> Included:
@@ -132,6 +141,16 @@ class Scope:
     @cached_property
     def _excluded(self) -> Excluded:
         return Excluded(self.exclude or ())
+
+
+def _strings(field: str, value: object) -> frozenset[str]:
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        items = list(value)
+        if all(isinstance(item, str) for item in items):
+            return frozenset(items)
+    raise ConfigurationError(
+        f'Scope({field}=) takes a list of strings, even for one: {field}=["..."].'
+    )
 
 
 def check_url_count(name: str, urls: Collection[str]) -> None:

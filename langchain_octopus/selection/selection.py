@@ -27,9 +27,15 @@ class Match:
     features: Mapping[str, float] = field(default_factory=dict)
     """What set it apart from the other candidates most, in log-odds."""
 
+    @property
+    def key(self) -> str:
+        """The tool's capability id."""
+        return self.capability.capability_id
+
     def to_dict(self) -> dict[str, Any]:
+        """The match as plain JSON."""
         return {
-            "capability_id": self.capability.capability_id,
+            "capability_id": self.key,
             "name": self.capability.bound_name,
             "score": round(self.score, 4),
             "intent": self.intent,
@@ -83,7 +89,7 @@ class Selection:
     """Wanted, but not worth a change of the list."""
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain JSON, as it is streamed."""
+        """The selection as plain JSON, as it is streamed."""
         return {
             "turn": self.turn,
             "intents": list(self.intents),

@@ -69,7 +69,7 @@ class WorkingSet:
         """With each of these tools needed now, at no less than its weight."""
         needs = dict(self.needs)
         for key, weight in weights.items():
-            previous = needs[key].weight if key in needs else 0.0
+            previous = needs.get(key, Need(0.0, self.turn)).weight
             needs[key] = Need(round(min(max(weight, previous), 1.0), 6), self.turn)
         suggested = tuple(key for key in self.suggested if key not in weights)
         return replace(self, needs=needs, suggested=suggested)

@@ -35,9 +35,12 @@ def main():
     args = parser.parse_args()
 
     embeddings = common.cached_embeddings(args)
-    count, said, needed = sum(totals(args, name, embeddings) for name in args.sets)
+    count, given, needed = sum(totals(args, name, embeddings) for name in args.sets)
     header = ["Chance", *(f"{100 * low:g} to {100 * high:g}%" for low, high in pairwise(EDGES))]
-    means = {"Mean given": (said / count).tolist(), "Really needed": (needed / count).tolist()}
+    means = {
+        "Mean given": (given / count).tolist(),
+        "Really needed": (needed / count).tolist(),
+    }
     rows = [[name, *(f"{value:.1%}" for value in values)] for name, values in means.items()]
     common.write_results(args, means, [common.table(header, rows)])
 

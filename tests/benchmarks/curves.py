@@ -9,7 +9,7 @@ import numpy as np
 from langchain_octopus import OctopusToolSelector, SelectionPolicy
 from langchain_octopus.evaluation import read_runs
 from langchain_octopus.evaluation.node import NodeContestant
-from langchain_octopus.evaluation.replay import halves, taught
+from langchain_octopus.evaluation.replay import experience_from, halves
 from langchain_octopus.evaluation.steps import play_run, score_runs
 from langchain_octopus.selection.scorer import Scorer, shipped_scorer
 from tests.benchmarks import common
@@ -62,8 +62,12 @@ def measurer(args, name, figure, embeddings, stack):
     else:
         cases = common.cases_of(args, name)
     if figure.experience is not None:
-        lessons, cases = halves(cases)
-        experience = stack.enter_context(taught(index, lessons)) if figure.experience else None
+        recorded_turns, cases = halves(cases)
+        experience = (
+            stack.enter_context(experience_from(index, recorded_turns))
+            if figure.experience
+            else None
+        )
 
     def measure(threshold):
         policy = SelectionPolicy(min_probability=threshold, bind_all_under=0, scorer=scorer)

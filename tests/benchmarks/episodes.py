@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from langchain_octopus.evaluation import read_runs
-from langchain_octopus.evaluation.replay import halves, taught
+from langchain_octopus.evaluation.replay import experience_from, halves
 from langchain_octopus.evaluation.runs import Prompt, Reply
 from langchain_octopus.evaluation.steps import to_messages
 from langchain_octopus.graph.history import History
@@ -81,8 +81,8 @@ def episodes_of(args, name, embeddings):
         hinted = common.kept_index(args, name, embeddings, hints=folder / "hints.json")
         variants["hints"] = whole(hinted.snapshot())
     if cases:
-        lessons, rest = halves(cases)
-        with taught(index, lessons) as experience:
+        recorded_turns, rest = halves(cases)
+        with experience_from(index, recorded_turns) as experience:
             past_use = experience.usage(snapshot, None)
         variants["experience"] = whole(snapshot, slice(-len(rest), None), past_use)
     if name not in common.GROUPS["single"]:
@@ -116,8 +116,10 @@ def _names(snapshot, ids):
 def _case_steps(case, snapshot):
     steps, called, assistant = [], (), ""
     for turn in case.turns:
-        said = TurnInput(called=_names(snapshot, called), assistant=assistant, request=turn.user)
-        steps.append((said, turn.gold))
+        turn_input = TurnInput(
+            called=_names(snapshot, called), assistant=assistant, request=turn.user
+        )
+        steps.append((turn_input, turn.gold))
         called = turn.gold if turn.called is None else turn.called
         assistant = turn.assistant or ""
     return steps
@@ -130,14 +132,14 @@ def _run_steps(run, snapshot):
         if not isinstance(message, Reply):
             continue
         history = History(messages[:position], snapshot.by_name)
-        said, _ = history.since([seen], turns=1)
+        turn_input, _ = history.since([seen], turns=1)
         seen = history.last_mark
         needed = []
         for later in run.messages[position:]:
             if isinstance(later, Prompt):
                 break
             needed += later.needed if isinstance(later, Reply) else []
-        steps.append((said[-1], needed))
+        steps.append((turn_input[-1], needed))
     return steps
 
 
@@ -174,14 +176,16 @@ def _off_topic(args, variants, chance):
 def _narrowed(snapshot, openings, chance):
     """Scopes of 3 to 150 tools of other sources, with the needed tools and without."""
     variants = {"small scope": [], "nothing fits": []}
-    for said, needed in openings:
+    for turn_input, needed in openings:
         rows = [snapshot.row_of[key] for key in needed]
         others = np.flatnonzero(~np.isin(snapshot.groups, snapshot.groups[rows])).tolist()
         if others:
             others = chance.sample(others, min(int(3 * 50 ** chance.random()), len(others)))
             scope = np.unique(others + rows)
-            variants["small scope"].append(Episode(snapshot, scope, [(said, needed)]))
-            variants["nothing fits"].append(Episode(snapshot, np.unique(others), [(said, [])]))
+            variants["small scope"].append(Episode(snapshot, scope, [(turn_input, needed)]))
+            variants["nothing fits"].append(
+                Episode(snapshot, np.unique(others), [(turn_input, [])])
+            )
     return variants
 
 
@@ -193,12 +197,12 @@ def _announced(snapshot, openings, chance):
     rows, episodes = np.arange(len(snapshot.capabilities)), []
     for start in range(0, len(openings), 8):
         steps = [openings[start]]
-        for said, needed in openings[start + 1 : start + 8]:
+        for turn_input, needed in openings[start + 1 : start + 8]:
             announcement = chance.choice(
                 [
-                    {"tasks": [Task(said.request)]},
-                    {"plan": f"Next: {said.request}"},
-                    {"results": [f"Next: {said.request}"]},
+                    {"tasks": [Task(turn_input.request)]},
+                    {"plan": f"Next: {turn_input.request}"},
+                    {"results": [f"Next: {turn_input.request}"]},
                 ]
             )
             called = _names(snapshot, steps[-1][1])

@@ -38,8 +38,8 @@ def fit(episodes):
 
 def _match_samples(episodes):
     for episode in episodes:
-        (said, needed), snapshot = episode.steps[0], episode.snapshot
-        intents = read_request(said.request).intents
+        (turn_input, needed), snapshot = episode.steps[0], episode.snapshot
+        intents = read_request(turn_input.request).intents
         # An opening that needs nothing yet usually names what the next turn needs.
         is_labelled = needed or episode.variant in ("nothing fits", "off topic")
         if not intents or not is_labelled or episode.variant == "announced":
@@ -55,23 +55,25 @@ def _match_samples(episodes):
 def labelled_steps(episode, policy):
     """For each step that is ranked: its input, its candidates' features, and which were needed."""
     snapshot, evidence, turn = episode.snapshot, Evidence(), 0
-    for said, needed in episode.steps:
-        turn += said.request is not None
-        called = [snapshot.by_name[n].capability_id for n in said.called if n in snapshot.by_name]
+    for turn_input, needed in episode.steps:
+        turn += turn_input.request is not None
+        called = [
+            snapshot.by_name[n].capability_id for n in turn_input.called if n in snapshot.by_name
+        ]
         ranker = FittedRanker(snapshot, episode.allowed, policy, episode.past_use, evidence, 0)
-        ranker.observe(said, list(dict.fromkeys(called)), turn)
+        ranker.observe(turn_input, list(dict.fromkeys(called)), turn)
         found = ranker.features(turn)
         evidence = ranker.evidence.pruned(turn)
         if found is not None:
-            yield said, found, _labels(snapshot, found.rows, needed)
+            yield turn_input, found, _labels(snapshot, found.rows, needed)
 
 
 def _need_samples(episodes, policy):
     for episode in episodes:
-        for said, found, labels in labelled_steps(episode, policy):
+        for turn_input, found, labels in labelled_steps(episode, policy):
             features = {f"reason {name}": values for name, values in found.reasons.items()}
             # A long conversation's steps resemble each other, and a request decides the most.
-            weight = episode.weight / len(episode.steps) ** 0.7 * (1.5 if said.request else 1)
+            weight = episode.weight / len(episode.steps) ** 0.7 * (1.5 if turn_input.request else 1)
             yield features | found.conditions, labels, weight, 1.5 * sum(found.reasons.values())
 
 

@@ -110,7 +110,7 @@ def build_times(args, records, minilm):
 
 
 def peak_memory(python, index, requests):
-    command = [python, "-m", "tests.benchmarks.memory", str(index.folder)]
+    command = [python, "-m", "tests.benchmarks.peak_rss", str(index.folder)]
     return json.loads(subprocess.check_output(command, input=json.dumps(requests), text=True))
 
 

@@ -68,7 +68,9 @@ def _payload(messages: Sequence[BaseMessage], tools: Sequence[Any]) -> Payload:
             turns[-1]["content"] = [*content_blocks(turns[-1]), *content_blocks(turn)]
         else:
             turns.append(turn)
-    system = turns.pop(0)["content"] if turns and turns[0]["role"] == "system" else ""
+    system = ""
+    if turns and turns[0]["role"] == "system":
+        system = turns.pop(0)["content"]
     return {"tools": tools, "system": system, "messages": turns}
 
 
@@ -84,9 +86,11 @@ def _turn(message: BaseMessage) -> dict[str, Any]:
     if not isinstance(message, AIMessage):
         role = "system" if isinstance(message, SystemMessage) else "user"
         return {"role": role, "content": message.content}
-    turn = {"role": "assistant", "content": message.content}
+    turn: dict[str, Any] = {"role": "assistant", "content": message.content}
     calls = [
         {"type": "tool_use", "name": call["name"], "input": call["args"], "id": call["id"]}
         for call in message.tool_calls
     ]
-    return {**turn, "content": [*content_blocks(turn), *calls]} if calls else turn
+    if calls:
+        turn["content"] = [*content_blocks(turn), *calls]
+    return turn

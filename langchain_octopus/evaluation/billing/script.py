@@ -76,7 +76,9 @@ class Script:
 
     def _defined(self, payload: Payload) -> set[str]:
         names = callable_names(payload)
-        return names | described_names(payload) if self._contestant.dispatcher in names else names
+        if self._contestant.dispatcher in names:
+            names |= described_names(payload)
+        return names
 
     def _searches(self, logged: AIMessage, defined: set[str]) -> list[ToolCall]:
         called = dict.fromkeys(call["name"] for call in logged.tool_calls)

@@ -1,4 +1,4 @@
-"""The `loading=` option, and the way that it means for a model."""
+"""The `loading=` option, and the mode that it comes to for a given model."""
 
 import logging
 from functools import cache
@@ -9,8 +9,8 @@ from langchain_octopus.graph.loading.inline import NEEDS_RESPONSES_API, why_not_
 
 logger = logging.getLogger(__name__)
 
-Way = Literal["inline", "rebind", "dispatch"]
-Loading = Literal["auto", Way]
+LoadingMode = Literal["inline", "rebind", "dispatch"]
+Loading = Literal["auto", LoadingMode]
 
 
 def checked_loading(loading: Loading) -> Loading:
@@ -21,11 +21,12 @@ def checked_loading(loading: Loading) -> Loading:
     return loading
 
 
-def way_for(loading: Loading, model: Any) -> Way:
-    """Raises `ConfigurationError` if `model` cannot be loaded as the host asked."""
+def resolve_loading(loading: Loading, model: Any) -> LoadingMode:
+    """The mode for `model`. Raises `ConfigurationError` if it cannot be loaded as asked."""
     if loading == "rebind" or loading == "dispatch":
         return loading
-    if (obstacle := why_not_inline(model)) is None:
+    obstacle = why_not_inline(model)
+    if obstacle is None:
         return "inline"
     if loading == "inline":
         raise ConfigurationError(f'loading="inline": {obstacle}. Use loading="auto" or "dispatch".')

@@ -40,14 +40,17 @@ class Calls:
 
     def _unwrapped(self, call: ToolCall) -> ToolCall:
         """A faulty call stays one of `use_tool`, so that nobody is asked to approve it."""
-        meant = meant_call(call) if call["name"] == USE_TOOL else None
+        if call["name"] != USE_TOOL:
+            return call
+        meant = meant_call(call)
         if meant is None or meant["name"] == USE_TOOL:
             return call
         if meant["name"] in self.in_array:
             return meant
         capability = self.catalog.get(meant["name"])
-        is_valid = capability and not argument_errors(capability.input_schema, meant["args"])
-        return meant if is_valid else call
+        if capability is None or argument_errors(capability.input_schema, meant["args"]):
+            return call
+        return meant
 
     def _wrapped(self, call: ToolCall) -> ToolCall:
         if not self._is_dispatched(call["name"]):
@@ -75,7 +78,8 @@ def meant_call(call: ToolCall) -> ToolCall | None:
 
 def explain_faults(capability: Capability, arguments: Mapping[str, Any]) -> str | None:
     """What the model must know to mend its call, or `None` if the arguments fit."""
-    if not (errors := argument_errors(capability.input_schema, arguments)):
+    errors = argument_errors(capability.input_schema, arguments)
+    if not errors:
         return None
     schema = json.dumps(capability.input_schema, ensure_ascii=False, separators=(",", ":"))
     opening = f"Error invoking tool {capability.bound_name}, which did not run. Fix and try again:"
@@ -97,7 +101,8 @@ def _with_calls(message: AIMessage, change: Callable[[ToolCall], ToolCall]) -> A
 def _with_call(block: Any, calls: Mapping[str | None, ToolCall]) -> Any:
     if not isinstance(block, dict) or "name" not in block:
         return block
-    if (call := calls.get(block.get("call_id") or block.get("id"))) is None:
+    call = calls.get(block.get("call_id") or block.get("id"))
+    if call is None:
         return block
     text = json.dumps(call["args"], ensure_ascii=False)
     # Anthropic's and Bedrock's key, LangChain's own, OpenAI's, and what streaming leaves.

@@ -21,8 +21,9 @@ Blocks = list[str | dict[str, Any]]
 def why_not_inline(model: Any) -> str | None:
     """What keeps `model` from gaining tools in mid-conversation, or `None` if nothing does."""
     model = _unbound(model)
-    if not isinstance(model, BaseChatModel) or (provider := _provider(model)) not in _FORMATS:
+    if not isinstance(model, BaseChatModel) or _provider(model) not in _FORMATS:
         return f"{model.__class__.__name__} is neither a ChatAnthropic nor a ChatOpenAI"
+    provider = _provider(model)
     name, profile = model._get_ls_params().get("ls_model_name"), model.profile or {}
     if getattr(model, "use_previous_response_id", False):
         return f"{name} has use_previous_response_id, with which no tool could be withdrawn"
@@ -66,7 +67,10 @@ class _InlineModel(RewritingModel):
         by_name = {tool_name(tool): tool for tool in tools}
         forced = tool_name(options.get("tool_choice"))
         movable = {n: at for n, at in self._additions.items() if n in by_name and n != forced}
-        if not movable or (groups := place(movable, messages)) is None:
+        if not movable:
+            return messages, options
+        groups = place(movable, messages)
+        if groups is None:
             return messages, options
         moved = set(movable)
         if groups and by_name.keys() <= moved:  # providers want at least one tool in the array
@@ -75,8 +79,9 @@ class _InlineModel(RewritingModel):
         rewritten = []
         for position, message in enumerate(messages):
             rewritten.append(message)
-            if names := groups.get(position):
-                rewritten.append(SystemMessage(self._as_blocks([by_name[n] for n in names])))
+            if position in groups:
+                definitions = [by_name[name] for name in groups[position]]
+                rewritten.append(SystemMessage(self._as_blocks(definitions)))
         return rewritten, options | {"tools": array or tools[-1:]}
 
 

@@ -1,18 +1,17 @@
 """The record of which tools a conversation's messages define, and where."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from langchain_core.messages import (
-    BaseMessage,
     MessageLikeRepresentation,
     SystemMessage,
-    convert_to_messages,
 )
 
 from langchain_octopus.capability import digest
 from langchain_octopus.graph.loading.places import anchor_of
+from langchain_octopus.graph.messages import as_message, as_messages
 from langchain_octopus.index.snapshot import Snapshot
 
 IN_THE_ARRAY = ""
@@ -47,7 +46,10 @@ class Limits:
 
 @dataclass(frozen=True)
 class Ledger:
-    """Grows while it can, since any other change alters what a provider has cached."""
+    """The definitions that a conversation has shown, in order.
+
+    It only grows while it can, since any other change alters what a provider has cached.
+    """
 
     start: str = ""
     """A digest of the conversation's first message. Another means that it was rewritten."""
@@ -82,7 +84,7 @@ class Ledger:
             limits: What may stay.
             is_whole: Whether `needed` is all of the scope.
         """
-        start = digest(next((message.text for message in _said(sent)), ""))[:8]
+        start = digest(_opening(sent))[:8]
         entries = [entry for entry in self.entries if limits.allows(entry.key)]
         if start != self.start:  # only the array is still cached, so the messages begin afresh
             entries = [e for e in entries if e.anchor == IN_THE_ARRAY and e.key in needed]
@@ -90,8 +92,9 @@ class Ledger:
         spare = list(spare)
         has_news = not known.issuperset([*needed, *spare]) or not limits.fit(entries)
         is_first_whole = is_whole and not entries
-        # Naming the place reads every message, which most steps have no need of.
-        anchor = _last_place(messages) if has_news and not is_first_whole else IN_THE_ARRAY
+        anchor = IN_THE_ARRAY
+        if has_news and not is_first_whole:  # naming the place reads every message
+            anchor = _last_place(messages)
         entries += [Entry(key, anchor, needed[key]) for key in needed if key not in known]
         if not limits.fit(entries):  # all that is idle goes at once, so that this is seldom
             entries = [e._replace(is_compact=needed[e.key]) for e in entries if e.key in needed]
@@ -108,14 +111,17 @@ class Ledger:
         return Ledger(self.start or other.start, (*self.entries, *added))
 
 
-def _last_place(messages: Sequence[MessageLikeRepresentation]) -> str:
-    said = list(_said(messages))
-    return anchor_of(said) if said else IN_THE_ARRAY
-
-
-def _said(messages: Iterable[MessageLikeRepresentation]) -> Iterator[BaseMessage]:
-    """All but the system messages, converted only as far as they are read."""
-    for item in messages:
-        message = item if isinstance(item, BaseMessage) else convert_to_messages([item])[0]
+def _opening(messages: Iterable[MessageLikeRepresentation]) -> str:
+    """The text of the first message that is not the system's."""
+    for message in map(as_message, messages):
         if not isinstance(message, SystemMessage):
-            yield message
+            return message.text
+    return ""
+
+
+def _last_place(messages: Sequence[MessageLikeRepresentation]) -> str:
+    """The anchor of the last message that is not the system's."""
+    converted = list(as_messages(messages))
+    while converted and isinstance(converted[-1], SystemMessage):
+        converted.pop()
+    return anchor_of(converted) if converted else IN_THE_ARRAY

@@ -26,22 +26,23 @@ def anchor_of(messages: Sequence[BaseMessage]) -> str:
 
     It has the id, for middleware may edit the text, and the text's digest, for ids may be absent.
     """
-    *earlier, last = messages
-    content = _content(last)
-    repeats = sum(message.type == last.type and _content(message) == content for message in earlier)
-    return f"{digest(*content)[:8]}{repeats + 1} {last.id or ''}".strip()
+    last = messages[-1]
+    kind, content = last.type, _content(last)
+    count = sum(_content(message) == content for message in messages if message.type == kind)
+    return f"{digest(kind, content)[:8]}{count} {last.id or ''}".strip()
 
 
-def _content(message: BaseMessage) -> tuple[str, str]:
-    call_id = message.tool_call_id if isinstance(message, ToolMessage) else None
-    return message.type, call_id or message.text
+def _content(message: BaseMessage) -> str:
+    if isinstance(message, ToolMessage):
+        return message.tool_call_id or message.text
+    return message.text
 
 
 def _digests(messages: Sequence[BaseMessage]) -> list[str]:
     repeats = Counter[str]()
     digests = []
     for message in messages:
-        content = digest(*_content(message))[:8]
+        content = digest(message.type, _content(message))[:8]
         repeats[content] += 1
         digests.append(f"{content}{repeats[content]}")
     return digests
@@ -82,4 +83,8 @@ def _ends_of_user_turns(messages: Sequence[BaseMessage]) -> list[int]:
     if not ends:
         return []
     latest = min(ends.values())
-    return [latest := ends.get(position, latest) for position in range(len(messages))]
+    filled = []
+    for position in range(len(messages)):
+        latest = ends.get(position, latest)
+        filled.append(latest)
+    return filled

@@ -19,15 +19,19 @@ def has_provider_search(tools: Iterable[Any]) -> bool:
 
 
 def is_deferred(tool: Any) -> bool:
-    fields = tool if isinstance(tool, Mapping) else getattr(tool, "extras", None) or {}
-    return bool(fields.get(DEFER))
+    if isinstance(tool, Mapping):
+        return bool(tool.get(DEFER))
+    extras = getattr(tool, "extras", None) or {}
+    return bool(extras.get(DEFER))
 
 
 def with_deferral(tool: BaseTool, *, deferred: bool) -> BaseTool:
     if is_deferred(tool) == deferred:
         return tool
     extras = {key: value for key, value in (tool.extras or {}).items() if key != DEFER}
-    return tool.model_copy(update={"extras": extras | {DEFER: True} if deferred else extras})
+    if deferred:
+        extras[DEFER] = True
+    return tool.model_copy(update={"extras": extras})
 
 
 def without_found(messages: Iterable[AnyMessage], names: Collection[str]) -> list[AnyMessage]:
@@ -39,7 +43,9 @@ def without_found(messages: Iterable[AnyMessage], names: Collection[str]) -> lis
     def struck(value: Any) -> Any:
         if isinstance(value, list):
             return [struck(item) for item in value if not is_named(item)]
-        return {key: struck(v) for key, v in value.items()} if isinstance(value, dict) else value
+        if isinstance(value, dict):
+            return {key: struck(item) for key, item in value.items()}
+        return value
 
     def is_named(item: Any) -> bool:
         return isinstance(item, dict) and str(item.get("tool_name", item.get("name"))) in names

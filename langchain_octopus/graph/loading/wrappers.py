@@ -90,4 +90,6 @@ class ModelProxy:
 def _as_messages(prompt: LanguageModelInput) -> list[BaseMessage]:
     if isinstance(prompt, PromptValue):
         return prompt.to_messages()
-    return [HumanMessage(prompt)] if isinstance(prompt, str) else convert_to_messages(prompt)
+    if isinstance(prompt, str):
+        return [HumanMessage(prompt)]
+    return convert_to_messages(prompt)

@@ -27,13 +27,14 @@ def candidates(comparison: Comparison, depth: int = 0) -> Rows:
 def match_features(
     snapshot: Snapshot, comparison: Comparison, columns: Rows, past_use: PastUse | None
 ) -> dict[str, Vectors]:
-    """Each feature's value for each of `columns`. The manual's page on selection explains them."""
+    """Each feature's value for each of `columns`. The manual's page on the scorer explains them."""
     rows, traits = comparison.rows[columns], snapshot.traits
     intents = slice(len(comparison.intents))
     lift = comparison.lift[intents, columns]
     similarity = comparison.similarity[:, columns]
     score = comparison.in_context[:, columns]
     share = _log_share(score, _TEMPERATURE)
+    share_by_meaning = _log_share(similarity[intents] + lift, _MEANING_TEMPERATURE)
     lengths = np.log([len(line) + 1 for line in comparison.terms])
     weighted = share + (lengths[intents] - lengths[-1])[:, None]
     best_intent = weighted.argmax(axis=0)
@@ -42,7 +43,7 @@ def match_features(
     groups = snapshot.groups[rows]
     best_of_source = np.full(len(snapshot.group_sizes), -np.inf)
     np.maximum.at(best_of_source, groups, best_share)
-    said = comparison.terms[-1]
+    asked = comparison.terms[-1]
     covered = np.stack(
         [snapshot.keywords.coverage(line)[rows] for line in comparison.terms[intents]]
     )
@@ -52,18 +53,16 @@ def match_features(
         "base": ones,
         "share": np.logaddexp.reduce(weighted, axis=0),
         "clear_best": np.exp(best_share),
-        "share_by_meaning": _log_share(similarity[intents] + lift, _MEANING_TEMPERATURE).max(
-            axis=0
-        ),
+        "share_by_meaning": share_by_meaning.max(axis=0),
         "meaning": similarity.max(axis=0),
         "words_covered": covered.max(axis=0),
-        "words_left_over": _left_over(snapshot, said, rows[score.argmax(axis=1)])[rows],
-        "name_covered": traits.names.scores(said)[rows] * np.log1p(traits.name_lengths[rows]),
-        "subject_named": traits.subjects.scores(said)[rows] > 0.99,
+        "words_left_over": _left_over(snapshot, asked, rows[score.argmax(axis=1)])[rows],
+        "name_covered": traits.names.scores(asked)[rows] * np.log1p(traits.name_lengths[rows]),
+        "subject_named": traits.subjects.scores(asked)[rows] > 0.99,
         "behind_source_best": best_of_source[groups] - best_share,
         "reads": traits.reads[rows],
-        "unasked_write": traits.writes[rows] & WRITING_VERBS.isdisjoint(said),
-        "unasked_removal": traits.removes[rows] & REMOVING_VERBS.isdisjoint(said),
+        "unasked_write": traits.writes[rows] & WRITING_VERBS.isdisjoint(asked),
+        "unasked_removal": traits.removes[rows] & REMOVING_VERBS.isdisjoint(asked),
         "intent_length": lengths[best_intent],
         "best_of_intent": score.max(axis=1)[best_intent],
         "best_of_text": score.max() * ones,
@@ -90,12 +89,12 @@ def _log_share(score: Vectors, temperature: float) -> Vectors:
     return shares
 
 
-def _left_over(snapshot: Snapshot, said: list[str], leaders: Rows) -> Vectors:
+def _left_over(snapshot: Snapshot, asked: list[str], leaders: Rows) -> Vectors:
     """The keyword score for the words that no intent's best tool accounts for."""
     is_leader = np.zeros(len(snapshot.capabilities), dtype=bool)
     is_leader[leaders] = True
     keywords = snapshot.keywords
-    left = [term for term in dict.fromkeys(said) if not is_leader[keywords.rows_with(term)].any()]
+    left = [term for term in dict.fromkeys(asked) if not is_leader[keywords.rows_with(term)].any()]
     return damped(keywords.scores(left))
 
 

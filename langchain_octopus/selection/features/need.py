@@ -71,7 +71,10 @@ def need_features(
     in_scope, sizes = _scope_of(snapshot, allowed)
 
     def by_row(chances: Chances) -> dict[int, float]:
-        rows = {snapshot.row_of[key]: c for key, c in chances.items() if key in snapshot.row_of}
+        row_of = snapshot.row_of
+        rows = {row_of[key]: chance for key, chance in chances.items() if key in row_of}
+        if len(allowed) == len(in_scope):
+            return rows
         return {row: chance for row, chance in rows.items() if in_scope[row]}
 
     asked = strongest(evidence.request, evidence.task, scaled(evidence.plan, 0.5))
@@ -127,7 +130,9 @@ def need_features(
 
     traits, wording, ones = snapshot.traits, evidence.wording, np.ones(len(rows))
     # "Get me a cab" sounds like a lookup, so the best match has the benefit of the doubt.
-    is_behind = wanted < wanted.max(initial=0)
+    best_match = wanted.max(initial=0)
+    is_behind = wanted < best_match
+    best_ever = max(best_match, earlier_use.max(initial=0))
     conditions = {
         "match": np.log(wanted + 0.001) + 5,
         "already_called": reasons["called"],
@@ -143,9 +148,8 @@ def need_features(
         "source_had_use": np.minimum(reasons["source_used_earlier"] * table.source_sizes, 1),
         "past_uses": np.log1p(past_use.uses[rows]) if past_use else 0 * ones,
         "catalog_size": np.log(len(allowed) / 100) * ones,
-        "best_match": wanted.max(initial=0) * ones,
-        "no_match": np.log1p(0.1 / (max(wanted.max(initial=0), earlier_use.max(initial=0)) + 0.01))
-        * ones,
+        "best_match": best_match * ones,
+        "no_match": np.log1p(0.1 / (best_ever + 0.01)) * ones,
         "work_left": np.sqrt(wanted @ (1 - reasons["called"])) * ones,
         "steps_taken": np.log1p(evidence.steps) * ones,
         "later_turn": bool(earlier or called_earlier) * ones,
@@ -191,7 +195,9 @@ def _leading(chances: Mapping[int, float]) -> list[int]:
 
 def _follow(chances: Mapping[int, float], links: Mapping[int, Sequence[int]]) -> _Linked:
     linked = _Linked()
-    for origin in _leading(chances) if links else ():
+    if not links:
+        return linked
+    for origin in _leading(chances):
         targets = links.get(origin, ())[:_LARGEST_SOURCE]
         for target in targets:
             linked.add(origin, target, chances[origin] / len(targets) ** 0.6)

@@ -41,4 +41,6 @@ def _highest(values: Vectors, count: int) -> Rows:
 
 def columns_of(values: Vectors, rows: Rows) -> Vectors:
     """The columns for the ascending `rows`, of `values` that have one for each of the catalog's."""
-    return values if len(rows) == values.shape[1] else values.take(rows, axis=1)
+    if len(rows) == values.shape[1]:
+        return values
+    return values.take(rows, axis=1)

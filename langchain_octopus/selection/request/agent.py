@@ -67,7 +67,8 @@ def read_plan(text: str) -> tuple[str, ...]:
     sentences = [sentence for sentence in sentences if not _DECLINING.search(sentence)]
     announced = []
     for sentence in sentences:
-        if found := _ANNOUNCEMENT.search(sentence):
+        found = _ANNOUNCEMENT.search(sentence)
+        if found:
             announced.append(_ANNOUNCEMENT.sub("", sentence[found.start() :]))
     plan = cleaning.ending("\n".join(announced or sentences[-1:]), _PLAN_CHARACTERS)
     return read_request(plan).intents[-_MAX_PLANNED_STEPS:]

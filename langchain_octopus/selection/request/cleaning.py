@@ -33,8 +33,10 @@ def clip(text: str) -> str:
     if len(text) > MAX_CHARACTERS:
         start, end = text[: MAX_CHARACTERS // 2], text[-MAX_CHARACTERS // 2 :]
         # In a paste of many lines, half a line would no longer look like one of them.
-        start = start.rpartition("\n")[0] if start.count("\n") > _MIN_PASTED_LINES else start
-        end = end.partition("\n")[2] if end.count("\n") > _MIN_PASTED_LINES else end
+        if start.count("\n") > _MIN_PASTED_LINES:
+            start = start.rpartition("\n")[0]
+        if end.count("\n") > _MIN_PASTED_LINES:
+            end = end.partition("\n")[2]
         text = f"{start}\n{end}"
     return _SURROGATE.sub(" ", text).strip()
 

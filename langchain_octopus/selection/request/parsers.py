@@ -27,6 +27,11 @@ class SpacyAnalyzer:
     Args:
         pipeline: The name or folder of a spaCy pipeline with a parser, or a loaded one,
             which is copied on first use.
+
+    Example:
+        ```python
+        policy = SelectionPolicy(analyzer=SpacyAnalyzer("de_core_news_sm"))
+        ```
     """
 
     def __init__(self, pipeline: "str | os.PathLike[str] | Language" = _SMALL) -> None:
@@ -42,6 +47,11 @@ class VerbObjectAnalyzer:
     Args:
         pipeline: As for `SpacyAnalyzer`. By default en_core_web_trf if it is installed,
             and otherwise en_core_web_sm.
+
+    Example:
+        ```python
+        policy = SelectionPolicy(analyzer=VerbObjectAnalyzer())
+        ```
     """
 
     def __init__(self, pipeline: "str | os.PathLike[str] | Language | None" = None) -> None:
@@ -84,11 +94,9 @@ def _load(pipeline: "str | os.PathLike[str] | Language | None") -> "Language":
         try:
             nlp = spacy.load(name, exclude=_UNUSED)
         except OSError as error:
-            fix = (
-                f"Install it: python -m spacy download {name}"
-                if name.isidentifier()
-                else "Pass a pipeline's name, or a folder that nlp.to_disk() wrote."
-            )
+            fix = "Pass a pipeline's name, or a folder that nlp.to_disk() wrote."
+            if name.isidentifier():
+                fix = f"Install it: python -m spacy download {name}"
             raise ConfigurationError(f"There is no spaCy pipeline {name!r}. {fix}") from error
     if not any("token.dep" in nlp.get_pipe_meta(pipe).assigns for pipe in nlp.pipe_names):
         raise ConfigurationError(

@@ -18,7 +18,7 @@ _REPLY_CHARACTERS = 300
 
 @dataclass(frozen=True)
 class Reading:
-    """A text, understood."""
+    """What a text asks for."""
 
     intents: tuple[str, ...] = ()
     """What it asks for in so many words."""
@@ -33,8 +33,8 @@ def read_request(text: str, analyzer: Analyzer = split_clauses, *, clean: bool =
         return Reading()
     if clean:
         text = cleaning.without_list_markers(cleaning.without_paste(text))
-        # On its own, "don't send me these again" is a request.
-        if not is_small_talk(rest := without_prohibitions(text)):
+        rest = without_prohibitions(text)
+        if not is_small_talk(rest):  # on its own, "don't send me these again" is a request
             text = rest
     parts = analyzer(text)
     if isinstance(parts, str) or not isinstance(parts, Iterable):
@@ -44,7 +44,9 @@ def read_request(text: str, analyzer: Analyzer = split_clauses, *, clean: bool =
     intents = list(dict.fromkeys(part.strip(" ,") for part in parts if not is_small_talk(part)))
     if len(intents) > MAX_INTENTS:
         intents = intents[: MAX_INTENTS // 2] + intents[-MAX_INTENTS // 2 :]
-    return Reading(tuple(intents), tuple(unsaid_steps(text)) if clean and intents else ())
+    if clean and intents:
+        return Reading(tuple(intents), tuple(unsaid_steps(text)))
+    return Reading(tuple(intents))
 
 
 def resolve_answer(message: str, assistant: str) -> tuple[str, str]:
@@ -57,12 +59,13 @@ def resolve_answer(message: str, assistant: str) -> tuple[str, str]:
         return message, ""
     if declines(message):
         return without_prohibitions(message), ""
-    if "?" in reply and (rest := without_prohibitions(message)) != message and is_small_talk(rest):
+    rest = without_prohibitions(message)
+    if "?" in reply and is_small_talk(rest):
         message = rest  # "Don't book it" is a refusal too
-        if not accepts(message, reply):
-            return message, ""
     if is_small_talk(message):
-        return reply if accepts(message, reply) else message, ""
+        if accepts(message, reply):
+            return reply, ""
+        return message, ""
     opening = message.partition(",")[0]  # as in "yes, to the airport"
     if "?" in reply or (is_small_talk(opening) and accepts(opening, reply)):
         return message, reply
@@ -71,7 +74,8 @@ def resolve_answer(message: str, assistant: str) -> tuple[str, str]:
 
 def _ending(assistant: str) -> str:
     """An offer comes last, after whatever results the assistant has laid out."""
-    text = cleaning.ending(
-        cleaning.without_symbol_runs(cleaning.clip(assistant)), _REPLY_CHARACTERS
-    )
-    return "" if is_small_talk(text) else cleaning.without_addresses(text)
+    text = cleaning.without_symbol_runs(cleaning.clip(assistant))
+    text = cleaning.ending(text, _REPLY_CHARACTERS)
+    if is_small_talk(text):
+        return ""
+    return cleaning.without_addresses(text)

@@ -48,7 +48,8 @@ def unsaid_steps(text: str) -> list[str]:
     for sentence in bare.split(". "):
         step, start = READ_FILE, 0
         for file in _FILE.finditer(sentence):  # the last verb before it decides
-            if verbs := _READS_OR_WRITES.findall(sentence, start, file.start()):
+            verbs = _READS_OR_WRITES.findall(sentence, start, file.start())
+            if verbs:
                 step = READ_FILE if verbs[-1] else WRITE_FILE
             steps.append(step)
             start = file.start()
