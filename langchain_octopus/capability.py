@@ -123,7 +123,8 @@ class CapabilityUpdateReport(BaseModel):
     removed: list[str] = []
     failed_sources: dict[str, str] = {}
     embedded_count: int = 0
-    repairs: dict[str, tuple[Repair, ...]] = {}
+    # There can be thousands, and asyncio.run() builds the repr of what it returns.
+    repairs: dict[str, tuple[Repair, ...]] = Field(default={}, repr=False)
     rejected: dict[str, str] = {}
     """Capability id to the reason why its definition cannot be used."""
     quarantined: dict[str, Quarantine] = {}

@@ -1,6 +1,7 @@
 """From a catalog to the next generation, embedding only what changed."""
 
 import logging
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from langchain_octopus.embeddings.encoder import Encoder
 from langchain_octopus.errors import EmbeddingError, ModelMismatchError
 from langchain_octopus.index.admission import admit
 from langchain_octopus.index.catalog import Catalog
+from langchain_octopus.index.change import Change
 from langchain_octopus.index.derived import derive, ensure_derived
 from langchain_octopus.index.generation import EmbeddingModel, Generation, Manifest
 from langchain_octopus.index.hints.embedding import embed_hints
@@ -61,13 +63,27 @@ def require_model(stored: EmbeddingModel, encoder: Encoder) -> None:
     )
 
 
+class Built(NamedTuple):
+    """A new generation, and how it differs from the one before."""
+
+    generation: Generation
+    change: Change
+    report: CapabilityUpdateReport
+
+
 def build(
-    catalog: Catalog, old: Generation | None, encoder: Encoder, *, reuse_vectors: bool
-) -> tuple[Generation, CapabilityUpdateReport]:
-    """The generation that holds `catalog`, and how it differs from `old`."""
-    admitted = admit(catalog, old)
-    capabilities = admitted.capabilities
-    reusable = old if old and reuse_vectors and old.manifest.recipe == RECIPE else None
+    catalog: Catalog,
+    before: Catalog,
+    old: Generation | None,
+    encoder: Encoder,
+    *,
+    reuse_vectors: bool,
+) -> Built:
+    """Make the generation that holds `catalog`. `before` is the catalog of `old`."""
+    admitted = admit(catalog, before, old)
+    reusable = None
+    if old and reuse_vectors and old.manifest.recipe == RECIPE:
+        reusable = old
     model = reusable.manifest.model if reusable else describe_model(encoder)
     manifest = Manifest(
         model=model,
@@ -78,33 +94,41 @@ def build(
         record_digests=dict(catalog.record_digests),
         rules=RULES_VERSION,
     )
-    new = Generation(capabilities, np.empty((0, 0), np.float32), manifest)
+    new = Generation(tuple(admitted.change.tools), np.empty((0, 0), np.float32), manifest)
     new = embed_hints(new, catalog.hints, encoder, reusable)
-    new = derive(new, old)
-    reusable = ensure_derived(reusable, new) if reusable else None
+    new = derive(new, old, admitted.change)
+    if reusable is not None:
+        reusable = ensure_derived(reusable, new)
     advice = language_advice(new)
     if advice and not (reusable and language_advice(reusable)):
         logger.warning(advice)
     new, embedded_count = embed_tools(new, reusable, encoder)
-    return new, compare(old, new, embedded_count)
+    return Built(new, admitted.change, _report(new, admitted.change, embedded_count))
 
 
 def compare(old: Generation | None, new: Generation, embedded_count: int) -> CapabilityUpdateReport:
-    """The report of going from `old` to `new`."""
-    before = {
-        c.capability_id: c for c in (old.capabilities if old else ()) if c.status != "rejected"
-    }
-    after = {c.capability_id: c for c in new.capabilities if c.status != "rejected"}
-    rejected = (c for c in new.capabilities if c.status == "rejected")
+    """Report what going from `old` to `new` did."""
+    change = Change.by_identity(old.capabilities if old else (), new.capabilities)
+    return _report(new, change, embedded_count)
+
+
+def _report(new: Generation, change: Change, embedded_count: int) -> CapabilityUpdateReport:
+    before = {c.capability_id: c for c in change.gone_tools if c.status != "rejected"}
+    after = {c.capability_id: c for c in change.fresh_tools if c.status != "rejected"}
+    notable = [c for c in new.capabilities if c.repairs or c.reasons]
+    rejected = {c.capability_id: "; ".join(c.reasons) for c in notable if c.status == "rejected"}
+    waiting = quarantined(new, among=notable)
     return CapabilityUpdateReport(
-        tool_count=sum(not c.reasons for c in after.values()),
+        tool_count=len(new.capabilities) - len(rejected) - len(waiting),
         added=[key for key in after if key not in before],
         changed=[key for key, c in after.items() if _differs(before.get(key, c), c)],
         removed=[key for key in before if key not in after],
         embedded_count=embedded_count,
-        repairs={key: c.repairs for key, c in after.items() if c.repairs},
-        rejected={c.capability_id: "; ".join(c.reasons) for c in rejected},
-        quarantined=quarantined(new),
+        repairs={
+            c.capability_id: c.repairs for c in notable if c.repairs and c.status != "rejected"
+        },
+        rejected=rejected,
+        quarantined=waiting,
     )
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from langchain_octopus.capability import Capability
-from langchain_octopus.index.generation import Generation
 from langchain_octopus.search.postings import Arrays, Postings, Rows
 
 
@@ -30,16 +29,35 @@ class Change:
         self.fresh_tools = [tools[row] for row in self.fresh]
 
     @classmethod
-    def between(cls, old: Generation | None, new: Generation) -> Self:
-        """Over all the tools. One is kept if its definition and its examples are the same."""
-        if old is None:
-            return cls((), new.capabilities, np.full(len(new.capabilities), -1))
-        old_rows = _same_tools(old.capabilities, new.capabilities)
-        if keys := _with_other_examples(old, new):
-            old_rows[[tool.capability_id in keys for tool in new.capabilities]] = -1
-        # Order breaks ties between links, so tools that were overtaken count as fresh.
-        old_rows[old_rows < np.maximum.accumulate(old_rows)] = -1
-        return cls(old.capabilities, new.capabilities, old_rows)
+    def by_identity(cls, old_tools: Sequence[Capability], tools: Sequence[Capability]) -> Self:
+        """Keep the tools that are the very same objects, which takes reading none of them."""
+        addresses = np.fromiter(map(id, tools), np.uint64, len(tools))
+        old_addresses = np.fromiter(map(id, old_tools), np.uint64, len(old_tools))
+        return cls(old_tools, tools, _in_order(find(addresses, old_addresses)))
+
+    @classmethod
+    def between(cls, old_tools: Sequence[Capability], tools: Sequence[Capability]) -> Self:
+        """Keep the tools that are equal."""
+        change = cls.by_identity(old_tools, tools)
+        return change.replacing(change.fresh, change.fresh_tools)
+
+    @property
+    def gone_tools(self) -> list[Capability]:
+        """The old tools that are not kept."""
+        return [self.old_tools[row] for row in np.flatnonzero(self.new_rows < 0).tolist()]
+
+    def replacing(self, rows: Sequence[int], replacements: Sequence[Capability]) -> Self:
+        """Put other tools in `rows`. For one that equals an old tool, the old object is kept."""
+        tools, old_rows = list(self.tools), self.old_rows.copy()
+        is_free = (self.new_rows < 0) | np.isin(self.new_rows, rows)
+        free = {self.old_tools[row].capability_id: row for row in np.flatnonzero(is_free).tolist()}
+        for row, tool in zip(rows, replacements, strict=True):
+            old_row = free.get(tool.capability_id)
+            if old_row is not None and self.old_tools[old_row] == tool:
+                tools[row], old_rows[row] = self.old_tools[old_row], old_row
+            else:
+                tools[row], old_rows[row] = tool, -1
+        return type(self)(self.old_tools, tuple(tools), _in_order(old_rows))
 
     def among(self, old_mask: NDArray[np.bool], mask: NDArray[np.bool]) -> Self:
         """The change between the tools that the masks pick, which agree about each kept tool."""
@@ -77,26 +95,6 @@ def find(keys: NDArray[Any], among: NDArray[Any]) -> Rows:
     return np.where(among[places] == keys, places, -1)
 
 
-def _same_tools(old_tools: Sequence[Capability], tools: Sequence[Capability]) -> Rows:
-    """For each of `tools`, the row of its equal in `old_tools`, or -1."""
-    # Most are the very same objects, and finding those reads none of them.
-    old_rows = find(
-        np.fromiter(map(id, tools), np.uint64), np.fromiter(map(id, old_tools), np.uint64)
-    )
-    is_left = np.ones(len(old_tools), dtype=bool)
-    is_left[old_rows[old_rows >= 0]] = False
-    left = {old_tools[row].capability_id: row for row in np.flatnonzero(is_left).tolist()}
-    for row in np.flatnonzero(old_rows < 0).tolist():
-        old_row = left.get(tools[row].capability_id)
-        if old_row is not None and old_tools[old_row] == tools[row]:
-            old_rows[row] = old_row
-    return old_rows
-
-
-def _with_other_examples(old: Generation, new: Generation) -> set[str]:
-    """The ids of the tools whose examples in force differ."""
-    if old.hints is new.hints:
-        return set()
-    before = {key: hint.examples for key, hint in old.hints.items()}
-    changed = {key for key, hint in new.hints.items() if before.pop(key, ()) != hint.examples}
-    return changed.union(key for key, examples in before.items() if examples)
+def _in_order(old_rows: Rows) -> Rows:
+    """Count the tools that were overtaken as fresh, since order breaks ties between links."""
+    return np.where(old_rows < np.maximum.accumulate(old_rows), -1, old_rows)

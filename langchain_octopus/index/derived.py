@@ -15,7 +15,7 @@ from langchain_octopus.index.prerequisites import derive_prerequisites
 from langchain_octopus.index.texts import RECIPE, keywords
 from langchain_octopus.index.traits import derive_traits
 from langchain_octopus.index.vectors import derive_texts
-from langchain_octopus.search.postings import Arrays, key_of
+from langchain_octopus.search.postings import Arrays, Rows, key_of
 from langchain_octopus.search.terms import STOP_WORDS
 
 DERIVED_VERSION = 1
@@ -26,16 +26,21 @@ _VERSION = key_of(repr((DERIVED_VERSION, RECIPE, Stemmer.version(), sorted(STOP_
 _NO_HINT = Hint()
 
 
-def derive(generation: Generation, previous: Generation | None) -> Generation:
-    """`generation` with new derived arrays, reading only the tools that `previous` lacks.
+def derive(
+    generation: Generation, previous: Generation | None, change: Change | None = None
+) -> Generation:
+    """Give `generation` new derived arrays, reading only the tools that `previous` lacks.
 
     The result is the same whatever `previous` is. It depends on the tools and the hints in
-    force, and not on any vector.
+    force, and not on any vector. `change` leads from the tools of `previous`, if it is known.
     """
-    if previous is not None and not _is_derived(previous):
-        previous = None
-    old = previous.derived if previous else {}
-    change = Change.between(previous, generation)
+    old: Arrays = {}
+    if previous is None or not _is_derived(previous):
+        change = Change.by_identity((), generation.capabilities)
+    else:
+        old = previous.derived
+        change = change or Change.between(previous.capabilities, generation.capabilities)
+        change = change.refreshing(_rows_with_other_examples(previous, generation))
     tools = change.fresh_tools
     foreign = np.array([is_foreign(tool.description) for tool in tools], dtype=bool)
     usable = change.column(old, "usable", np.array([not t.reasons for t in tools], dtype=bool))
@@ -59,6 +64,15 @@ def ensure_derived(generation: Generation, similar: Generation | None) -> Genera
 
 def _is_derived(generation: Generation) -> bool:
     return np.array_equal(generation.derived.get("version", ()), [_VERSION])
+
+
+def _rows_with_other_examples(old: Generation, new: Generation) -> Rows:
+    if old.hints is new.hints:
+        return np.empty(0, np.intp)
+    before = {key: hint.examples for key, hint in old.hints.items()}
+    changed = {key for key, hint in new.hints.items() if before.pop(key, ()) != hint.examples}
+    changed.update(key for key, examples in before.items() if examples)
+    return np.flatnonzero([tool.capability_id in changed for tool in new.capabilities])
 
 
 def _derive_keywords(old: Arrays, change: Change, generation: Generation) -> Arrays:

@@ -81,9 +81,11 @@ def _outdated(old: Arrays, offers: Postings, change: Change) -> Rows:
     if not len(change.kept):
         return change.kept
     old_offers, asked = Postings.read(old, "offers"), Postings.read(old, "asked")
-    gone = [change.old_tools[row] for row in np.flatnonzero(change.new_rows < 0).tolist()]
+    questions: set[str] = set()
+    for tool in change.gone_tools + change.fresh_tools:
+        questions.update(_offers(tool))
     is_outdated = np.zeros(len(change.old_tools), dtype=bool)
-    for question in {question for tool in gone + change.fresh_tools for question in _offers(tool)}:
+    for question in questions:
         before = change.new_rows[_answer(old_offers, question)].tolist()
         if before != _answer(offers, question):
             is_outdated[asked.rows_with(question)] = True

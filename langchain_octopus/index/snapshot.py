@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Mapping
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from itertools import compress
 from typing import Protocol
 
@@ -45,20 +45,23 @@ class Snapshot:
         """If `generation` lacks its derived arrays, those of `previous` save most of the work."""
         generation = ensure_derived(generation, previous.generation if previous else None)
         derived = generation.derived
-        usable = [not c.reasons for c in generation.capabilities]
+        usable = derived["usable"]
         self.generation: Generation = generation
         self.encoder = encoder
-        self.capabilities = tuple(compress(generation.capabilities, usable))
-        ids = [c.capability_id for c in self.capabilities]
-        self.by_id = dict(zip(ids, self.capabilities, strict=True))
-        self.by_name = {c.bound_name: c for c in self.capabilities}
+        self.capabilities = tuple(compress(generation.capabilities, usable.tolist()))
+        self.by_id: dict[str, Capability] = {}
+        self.by_name: dict[str, Capability] = {}
+        for capability in self.capabilities:
+            self.by_id[capability.capability_id] = capability
+            self.by_name[capability.bound_name] = capability
+        ids = list(self.by_id)
         self.row_of = {key: row for row, key in enumerate(ids)}
         self.fingerprint = digest(ids)
         self.keywords = KeywordIndex(Postings.read(derived, "keywords"), len(ids))
-        self.groups = _groups(derived["sources"][derived["usable"]])
+        self.groups = _groups(derived["sources"][usable])
         self.group_sizes = np.bincount(self.groups)
         background = np.array(generation.manifest.model.background, dtype=np.float32)
-        vectors = generation.vectors if all(usable) else generation.vectors[usable]
+        vectors = generation.vectors if usable.all() else generation.vectors[usable]
         examples = {self.row_of[key]: own for key, own in generation.example_vectors.items()}
         self.dense = DenseIndex(_with_examples(vectors, examples), background)
         self.traits = Traits(derived, self.capabilities)
@@ -66,9 +69,10 @@ class Snapshot:
         """What each tool is likely to need first, judged from the definitions."""
         self.companions = _companions(generation.hints, self.row_of)
         """What each tool is used with, according to its hint."""
-        self.tokens = cache(self._tokens)
-        self._cached_rows = lru_cache(maxsize=128)(self._rows_allowed)
-        self._cached_sizes = lru_cache(maxsize=128)(self._source_sizes)
+        # Not cached methods: with that cycle, a replaced snapshot would wait for the collector.
+        self.tokens = cache(partial(_tokens, self.by_id))
+        """Gives the size of a tool's definition, from its id and whether it is compact."""
+        self._cached_rows = lru_cache(maxsize=128)(partial(_rows_allowed, self.capabilities))
 
     @cached_property
     def namesakes(self) -> dict[str, list[Capability]]:
@@ -83,20 +87,22 @@ class Snapshot:
     def identities(self) -> Identities:
         return Identities(self.generation)
 
-    def _tokens(self, capability_id: str, compact: bool) -> int:
-        return render(self.by_id[capability_id], "compact" if compact else "full").tokens
-
     def rows_allowed(self, scope: Filter) -> Rows:
+        """Give the rows of the tools that `scope` allows. The answer is cached."""
         return self._cached_rows(scope.without_tenant())
 
     def source_sizes(self, scope: Filter) -> Counter[str]:
-        return self._cached_sizes(scope.without_tenant())
+        """Count the tools that `scope` allows, by source id."""
+        rows = self.rows_allowed(scope).tolist()
+        return Counter([self.capabilities[row].source_id for row in rows])
 
-    def _rows_allowed(self, scope: Filter) -> Rows:
-        return np.flatnonzero([scope.allows(capability) for capability in self.capabilities])
 
-    def _source_sizes(self, scope: Filter) -> Counter[str]:
-        return Counter(self.capabilities[row].source_id for row in self.rows_allowed(scope))
+def _tokens(by_id: Mapping[str, Capability], capability_id: str, compact: bool) -> int:
+    return render(by_id[capability_id], "compact" if compact else "full").tokens
+
+
+def _rows_allowed(capabilities: tuple[Capability, ...], scope: Filter) -> Rows:
+    return np.flatnonzero(list(map(scope.allows, capabilities)))
 
 
 def _with_examples(vectors: Vectors, examples: Mapping[int, Vectors]) -> Vectors:

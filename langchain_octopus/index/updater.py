@@ -72,7 +72,7 @@ class Updater:
 
         def change(old: Catalog) -> Catalog:
             new = merge(old, discoveries, self._sources, alone=mode == "create")
-            if revive:
+            if revive and self._removed:
                 self._removed -= new.source_names()
             return new.without(self._removed)
 

@@ -20,6 +20,7 @@ from langchain_octopus.errors import (
 )
 from langchain_octopus.index.build import build, require_model, same_model
 from langchain_octopus.index.catalog import Catalog
+from langchain_octopus.index.change import Change
 from langchain_octopus.index.derived import derive, ensure_derived
 from langchain_octopus.index.generation import Generation, StoredHints
 from langchain_octopus.index.hints.embedding import embed_hints
@@ -108,12 +109,12 @@ class Versions:
         require_model(generation.manifest.model, self._encoder)
         return Base(head, generation, same_model=True)
 
-    def commit(self, base: Base, change: Callable[[Catalog], Catalog]) -> CapabilityUpdateReport:
-        """Publish `change` of `base`, unless it changes nothing."""
-        catalog = change(base.catalog)
-        new, report = build(catalog, base.generation, self._encoder, reuse_vectors=base.same_model)
-        self._publish(base, new)
-        return report
+    def commit(self, base: Base, edit: Callable[[Catalog], Catalog]) -> CapabilityUpdateReport:
+        """Publish what `edit` makes of `base`, unless it changes nothing."""
+        before, old = base.catalog, base.generation
+        built = build(edit(before), before, old, self._encoder, reuse_vectors=base.same_model)
+        self._publish(base, built.generation, built.change)
+        return built.report
 
     def commit_hints(self, change: Callable[[StoredHints], StoredHints]) -> None:
         """Publish `change` of the newest hints, leaving the tools and their trust as they are."""
@@ -144,13 +145,13 @@ class Versions:
         generation, hints = salvage(remains, loaded, self._store.location, cause)
         return Base(head, generation, same_model=False, damaged=True, hints=hints)
 
-    def _publish(self, base: Base, new: Generation) -> None:
+    def _publish(self, base: Base, new: Generation, change: Change | None = None) -> None:
         old, head = base.generation, base.head
         if head and old and base.same_model and not base.damaged and new.holds_the_same_as(old):
             new = ensure_derived(old, new)
         else:
             stop_if_cancelled()
-            head = self._store.publish(new, replacing=head)
+            head = self._store.publish(new, replacing=head, change=change)
         with self._loading:
             loaded, previous = self._current or (None, None)
             # Another thread may have published and loaded a later one meanwhile.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from langchain_octopus.capability import Capability
+from langchain_octopus.index.change import Change
 from langchain_octopus.index.generation import Generation
 from langchain_octopus.index.storage.patches import Touched, combined, touched_between
 
@@ -35,16 +36,22 @@ class Changes:
         )
 
 
-def changes_between(old: Generation, new: Generation) -> Changes | None:
-    """What changed, or `None` if a delta cannot say it: another model, or another order."""
+def changes_between(old: Generation, new: Generation, change: Change | None) -> Changes | None:
+    """Say what changed, or give `None` if a delta cannot hold it, as with another model.
+
+    `change` leads to the tools of `new`. It saves a comparison if it starts from those of `old`.
+    """
     if old.manifest.model != new.manifest.model:
         return None
-    tools = _changed_tools(old, new)
+    if change is None or change.old_tools is not old.capabilities:
+        change = Change.by_identity(old.capabilities, new.capabilities)
     manifest = touched_between(old.manifest, new.manifest)
     hints = touched_between(old.stored_hints, new.stored_hints)
-    if tools is None or manifest is None or hints is None:
+    if manifest is None or hints is None:
         return None
-    return Changes(tools, manifest, hints, _changed_example_lists(old, new))
+    return Changes(
+        _changed_tools(old, new, change), manifest, hints, _changed_example_lists(old, new)
+    )
 
 
 def tool_json(capability: Capability) -> bytes:
@@ -52,32 +59,15 @@ def tool_json(capability: Capability) -> bytes:
     return capability.model_dump_json(exclude_defaults=True).encode()
 
 
-def _changed_tools(old: Generation, new: Generation) -> frozenset[str] | None:
-    if old.capabilities is new.capabilities and old.vectors is new.vectors:
-        return frozenset()
-    unmatched = {c.capability_id: row for row, c in enumerate(old.capabilities)}
-    changed, old_rows, new_rows = [], [], []
-    for row, capability in enumerate(new.capabilities):
-        old_row = unmatched.pop(capability.capability_id, None)
-        if old_row is not None and _same(old.capabilities[old_row], capability):
-            old_rows.append(old_row)
-            new_rows.append(row)
-        else:
-            changed.append(capability.capability_id)
-    if old_rows != sorted(old_rows):
-        return None
+def _changed_tools(old: Generation, new: Generation, change: Change) -> frozenset[str]:
+    changed = change.gone_tools + change.fresh_tools
     # A tool's vector depends on the other tools of its source, so it can change alone.
-    for start in range(0, len(new_rows), _ROWS_PER_STEP):
-        step = slice(start, start + _ROWS_PER_STEP)
-        differs = (old.vectors[old_rows[step]] != new.vectors[new_rows[step]]).any(axis=1)
-        for offset in np.flatnonzero(differs):
-            changed.append(new.capabilities[new_rows[start + offset]].capability_id)
-    return frozenset([*changed, *unmatched])
-
-
-def _same(first: Capability, second: Capability) -> bool:
-    # Not ==, to which true is 1 and the order of a schema's properties is nothing.
-    return first is second or tool_json(first) == tool_json(second)
+    if old.vectors is not new.vectors:
+        for start in range(0, len(change.kept), _ROWS_PER_STEP):
+            rows = change.kept[start : start + _ROWS_PER_STEP]
+            differs = (old.vectors[change.old_rows[rows]] != new.vectors[rows]).any(axis=1)
+            changed += [new.capabilities[row] for row in rows[differs]]
+    return frozenset(tool.capability_id for tool in changed)
 
 
 def _changed_example_lists(old: Generation, new: Generation) -> frozenset[tuple[str, ...]]:

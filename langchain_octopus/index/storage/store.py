@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from langchain_octopus.errors import ConcurrentUpdateError, OctopusError, StorageError
+from langchain_octopus.index.change import Change
 from langchain_octopus.index.generation import FORMAT_VERSION, Generation
 from langchain_octopus.index.storage.assembly import apply_deltas, open_whole
 from langchain_octopus.index.storage.changes import Changes, changes_between
@@ -103,12 +104,17 @@ class GenerationStore(ABC):
             f"The index {self.location} changes faster than it can be read. Update it less often."
         )
 
-    def publish(self, generation: Generation, *, replacing: Head | None) -> Head:
-        """Make `generation` the published one, provided that `replacing` still is."""
+    def publish(
+        self, generation: Generation, *, replacing: Head | None, change: Change | None = None
+    ) -> Head:
+        """Make `generation` the published one, provided that `replacing` still is.
+
+        `change` says how their tools differ, if the caller knows.
+        """
         number = replacing.number + 1 if replacing else 1
         key = f"{self._prefix}-{number}-{uuid.uuid4().hex[:12]}"
         with self._translating("written"):
-            held, segment = self._plan(generation, replacing, Head(number, (key,)))
+            held, segment = self._plan(generation, replacing, Head(number, (key,)), change)
             won = self._publish(held.head, segment, replacing)
         if not won:
             raise ConcurrentUpdateError(
@@ -165,12 +171,12 @@ class GenerationStore(ABC):
         return tools <= _SMALL_CATALOG or changed > tools / 2
 
     def _plan(
-        self, generation: Generation, replacing: Head | None, whole: Head
+        self, generation: Generation, replacing: Head | None, whole: Head, change: Change | None
     ) -> tuple[_Held, Segment]:
         """The segment to write, and what will be held once it is published."""
         held, changes = self._held, None
         if held and held.head == replacing and held.sound and self._looks_whole(held.head):
-            changes = changes_between(held.generation, generation)
+            changes = changes_between(held.generation, generation, change)
         if held is None or changes is None:
             return _Held(whole, generation), whole_segment(generation)
         deltas = list(held.deltas)

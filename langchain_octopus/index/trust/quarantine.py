@@ -112,16 +112,20 @@ def approving(trust: Trust, shown: Generation, ids: Iterable[str]) -> Trust:
     return trust.model_copy(update={"approved": approved})
 
 
-def quarantined(generation: Generation) -> dict[str, Quarantine]:
-    """Each waiting tool's reasons, and how it differs from what was last usable."""
-    before = generation.manifest.trust.before
-    return {
-        c.capability_id: Quarantine(
-            reasons=c.reasons, difference=_difference(before.get(c.capability_id, ""), _as_text(c))
-        )
-        for c in generation.capabilities
-        if c.quarantined
-    }
+def quarantined(
+    generation: Generation, *, among: Iterable[Capability] | None = None
+) -> dict[str, Quarantine]:
+    """Give each waiting tool's reasons, and how it differs from what was last usable.
+
+    `among` saves looking at every tool, for a caller that knows which may be waiting.
+    """
+    waiting = {}
+    for tool in generation.capabilities if among is None else among:
+        if tool.quarantined:
+            before = generation.manifest.trust.before.get(tool.capability_id, "")
+            difference = _difference(before, _as_text(tool))
+            waiting[tool.capability_id] = Quarantine(reasons=tool.reasons, difference=difference)
+    return waiting
 
 
 def _as_text(capability: Capability) -> str:

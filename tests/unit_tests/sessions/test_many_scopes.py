@@ -6,6 +6,7 @@ import pytest
 
 from langchain_octopus import Octopus, Scope
 from langchain_octopus.errors import ConfigurationError
+from langchain_octopus.graph.toolbox import sources_in
 
 KILN = "https://kiln.example/mcp"
 
@@ -44,7 +45,7 @@ def test_tenants_with_the_same_limits_share_what_is_cached(index):
     snapshot = index.snapshot()
     scopes = [Scope(mcp_urls=[KILN], exclude=["*x"], tenant=str(n)) for n in range(200)]
 
-    for cached in snapshot.rows_allowed, snapshot.source_sizes:
+    for cached in snapshot.rows_allowed, lambda scope: sources_in(snapshot, scope):
         first = cached(scopes[0])
         assert all(cached(scope) is first for scope in scopes)
         assert cached(Scope(sources=["taxi"], tenant="0")) is not first
