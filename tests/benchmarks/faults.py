@@ -4,6 +4,7 @@ Storage is what is tested, so the vectors are a hash of the text. Every tool of 
 that source's edition, which lets a reader tell a whole generation from a mixed one.
 """
 
+import argparse
 import asyncio
 import os
 import random
@@ -13,6 +14,7 @@ import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -20,12 +22,23 @@ from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from langchain_octopus import CapabilityDiscoveryResult, OctopusIndex
 from langchain_octopus.errors import ConcurrentUpdateError, StorageError
-from langchain_octopus.index.storage import client_store
+from langchain_octopus.index.storage import client_store, directory, folder_store
 from langchain_octopus.index.storage.folder_store import FolderStore
 from tests.support.databases import chroma_client
 from tests.support.processes import worker_processes
 
 MODEL = DeterministicFakeEmbedding(size=32)
+
+# The stages of a write, in order, and the function that each begins with.
+STAGES = {
+    "planning": (FolderStore, "publish"),
+    "writing the database": (directory, "write_collection"),
+    "reading it back": (directory, "read_collection"),
+    "writing the copy": (directory, "_blank_unused"),
+    "flushing": (folder_store, "flush"),
+    "moving the pointer": (folder_store, "stop_if_cancelled"),
+    "removing old segments": (FolderStore, "_sweep"),
+}
 
 
 class Depot:
@@ -76,17 +89,30 @@ def _idle_names(count):
     return [f"idle{number}" for number in range(count)]
 
 
+def _announce_stages(pipe):
+    """Have this process send the name of each stage of a write as it begins."""
+    begun = []
+
+    def announcing(stage, after, function):
+        def announced(*arguments, **options):
+            if begun[-1:] == after:
+                begun.append(stage)
+                pipe.send(stage)
+            return function(*arguments, **options)
+
+        return announced
+
+    names = list(STAGES)
+    for number, (stage, (owner, name)) in enumerate(STAGES.items()):
+        setattr(owner, name, announcing(stage, names[:number][-1:], getattr(owner, name)))
+
+
 def _update(folder, edition, size, pipe, file_limit=None):
-    """Says when its write begins, and how it ended."""
-    publish = FolderStore.publish
-
-    def announced(*arguments, **options):
-        if file_limit is not None:
-            resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
-        pipe.send("writing")
-        return publish(*arguments, **options)
-
-    FolderStore.publish = announced
+    """Send each stage of the write, unless files are limited, and then how it ended."""
+    if file_limit is None:
+        _announce_stages(pipe)
+    else:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
     try:
         asyncio.run(open_index(folder, Depot("main", edition, size)).update())
         pipe.send("published")
@@ -101,22 +127,31 @@ def _start_update(folder, edition, size, file_limit=None):
     )
     process.start()
     theirs.close()
-    assert ours.recv() == "writing"
     return process, ours
 
 
-def kill(folder, *, times, size, idle=0, seed=0):
-    """SIGKILL at random moments of the write, from its start to a little past its usual end."""
-    _create(folder, size, idle=idle)
+def _stage_seconds(folder, size):
+    """Time the stages of one update that runs to its end."""
     process, pipe = _start_update(folder, 1, size)
-    began = time.monotonic()
-    assert pipe.recv() == "published"
-    window, one_generation = time.monotonic() - began, disk_use(folder)
+    moments = []
+    for expected in (*STAGES, "published"):
+        assert pipe.recv() == expected
+        moments.append(time.monotonic())
     process.join()
+    return dict(zip(STAGES, np.diff(moments), strict=True))
+
+
+def kill(folder, *, times, size, idle=0, seed=0):
+    """SIGKILL at a random moment of each stage of the write in turn, however short the stage is."""
+    _create(folder, size, idle=idle)
+    seconds = _stage_seconds(folder, size)
+    one_generation = disk_use(folder)
     moments, outcomes, current, peak = random.Random(seed), Counter(), 1, 0
-    for edition in range(2, times + 2):
-        process, _ = _start_update(folder, edition, size)
-        time.sleep(moments.uniform(0, 1.1 * window))
+    for edition, stage in zip(range(2, times + 2), cycle(STAGES)):
+        process, pipe = _start_update(folder, edition, size)
+        while pipe.recv() != stage:
+            pass
+        time.sleep(moments.uniform(0, seconds[stage]))
         process.kill()
         process.join()
         found = editions(open_index(folder), size)["main"]
@@ -200,11 +235,14 @@ def race(folder, *, writers, readers, rounds, size, idle=0, port=None):
 
 
 def main():
+    parser = argparse.ArgumentParser("python -m tests.benchmarks.faults", description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5, help="the kills in each stage of a write")
+    kills = parser.parse_args().rounds * len(STAGES)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["TMPDIR"] = scratch
         # Past 1,000 rows Chroma writes its vector files too.
-        print("kills:", kill(Path(scratch, "kill"), times=50, size=1100), flush=True)
-        outcomes = kill(Path(scratch, "kill-delta"), times=25, size=50, idle=21)
+        print("kills:", kill(Path(scratch, "kill"), times=kills, size=1100), flush=True)
+        outcomes = kill(Path(scratch, "kill-delta"), times=kills, size=50, idle=21)
         print("kills, writing a delta:", outcomes, flush=True)
         print("failed writes:", fail_writes(Path(scratch, "fail"), times=12, size=1100), flush=True)
         print(

@@ -2,9 +2,9 @@ from tests.benchmarks import faults
 
 
 def test_a_killed_updater_leaves_a_whole_generation(tmp_path):
-    outcomes = faults.kill(tmp_path, times=5, size=30, idle=7)
+    outcomes = faults.kill(tmp_path, times=len(faults.STAGES), size=30, idle=7)
 
-    assert outcomes.get("old", 0) + outcomes.get("new", 0) == 5
+    assert outcomes["old"] + outcomes["new"] == len(faults.STAGES)
 
 
 def test_a_failed_write_is_reported_and_leaves_the_old_generation(tmp_path):

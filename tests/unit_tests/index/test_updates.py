@@ -4,6 +4,7 @@ import logging
 import math
 import os
 import shutil
+import weakref
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from langchain_octopus import CapabilityDiscoveryResult, OctopusToolSelector
 from langchain_octopus._core import progress
+from langchain_octopus._core.collector import collector_paused
 from langchain_octopus.errors import (
     ConcurrentUpdateError,
     ConfigurationError,
@@ -368,3 +370,12 @@ def test_a_terminal_gets_a_bar_and_the_host_keeps_its_stdout(monkeypatch, capsys
     out, err = capsys.readouterr()
     assert out == "a\nb\n"
     assert "Embedding" in err
+
+
+async def test_a_replaced_snapshot_does_not_wait_for_the_collector(index, config):
+    replaced = weakref.ref(index.snapshot())
+    config.servers["mail"] = ["forward"]
+
+    with collector_paused():
+        await index.update()
+        assert replaced() is None

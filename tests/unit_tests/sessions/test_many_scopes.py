@@ -6,7 +6,7 @@ import pytest
 
 from langchain_octopus import Octopus, Scope
 from langchain_octopus.errors import ConfigurationError
-from langchain_octopus.graph.toolbox import sources_in
+from langchain_octopus.graph.settings import sources_in
 
 KILN = "https://kiln.example/mcp"
 
