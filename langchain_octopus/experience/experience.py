@@ -151,7 +151,7 @@ class Experience:
 
         Example:
             ```python
-            print(experience.linked("book_taxi", tenant="acme"))
+            print(experience.linked("taxi/book_taxi", tenant="acme"))
             ```
         """
         snapshot, tenant_hash = self.index.snapshot(), _checked_hash(tenant)

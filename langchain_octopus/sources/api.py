@@ -67,10 +67,6 @@ class ApiCapabilitySource:
         result = listing(map(self._mapped, pages.items), self.source_id)
         return pages.qualify(result, self.source_id)
 
-    def close(self) -> None:
-        """Close the kept connection. A later `discover` connects again."""
-        self._endpoint.close()
-
     def _mapped(self, item: Any) -> Any:
         if not isinstance(item, dict):
             return item  # The index rejects it, and reports that.

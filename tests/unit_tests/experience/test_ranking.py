@@ -96,6 +96,16 @@ async def test_octopus_sees_what_was_recorded_or_forgotten_at_once(index, experi
     assert CLAY not in (await octopus.aretrieve_result(PARAPHRASE, session_id="3")).tool_ids
 
 
+def test_a_tenant_that_was_crowded_out_is_loaded_again(experience, index):
+    experience.record(SLANG, [CLAY], tenant="acme")
+    for number in range(300):
+        assert experience.stats(tenant=str(number)).records == 0
+    result = Octopus(index, experience=experience).retrieve_result(
+        PARAPHRASE, scope=Scope(tenant="acme")
+    )
+    assert CLAY in result.tool_ids
+
+
 def test_one_lesson_is_found_among_thousands(experience, index, store):
     experience.record(SLANG, [CLAY])
     (lesson,) = stored(store)
