@@ -4,13 +4,22 @@ BIN := $(VENV)/bin
 LANGCHAIN_MCP := .venv-langchain-mcp
 EXTRAS ?= .venv-extras
 
+# The tests start many processes, and each would compile the same files again.
+unexport PYTHONDONTWRITEBYTECODE
+
+# Chroma waits for the disk dozens of times for each index, so tests keep their files in memory
+# where there is 2 GB of room.
+RAM_DISK = $(shell df -Pk /dev/shm 2>/dev/null | awk 'NR == 2 && $$4 > 2e6 { print $$6 }')
+
 .PHONY: demo test test-extras test-langchain-mcp test-notebooks test-install lint format
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo/run.py $(if $(MODEL),--model "$(MODEL)") $(if $(CONFIG),--config "$(CONFIG)")
 
+# The workers fill the cores, so BLAS's own threads would only spin.
 test: $(VENV)/.dev
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(addprefix TMPDIR=,$(RAM_DISK)) \
+		$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
 
 # An environment of its own keeps torch and spaCy's trained models out of `make test`.
 test-extras: $(EXTRAS)/.packages $(EXTRAS)/.spacy-model
@@ -24,7 +33,7 @@ test-notebooks: $(VENV)/.notebooks
 	PATH="$(abspath $(BIN)):$$PATH" pytest tests/notebook_tests $(ARGS)
 
 test-install: $(VENV)/.dev
-	$(BIN)/pytest tests/install_tests $(ARGS)
+	$(BIN)/pytest --numprocesses=2 tests/install_tests $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -48,17 +57,17 @@ $(VENV)/.dev: pyproject.toml | $(BIN)/pip
 	touch $@
 
 $(VENV)/.notebooks: $(VENV)/.dev
-	$(BIN)/pip install --quiet --group notebooks
+	$(BIN)/pip install --quiet --no-compile --group notebooks
 	touch $@
 
 $(LANGCHAIN_MCP)/.packages: pyproject.toml | $(LANGCHAIN_MCP)/bin/pip
-	$(LANGCHAIN_MCP)/bin/pip install --quiet --editable . "langchain[mcp]" pytest pytest-asyncio
+	$(LANGCHAIN_MCP)/bin/pip install --quiet --no-compile --editable . "langchain[mcp]" pytest pytest-asyncio
 	touch $@
 
 # torch goes first, pinned, so that sentence-transformers does not choose the build.
 $(EXTRAS)/.packages: pyproject.toml | $(EXTRAS)/bin/pip
-	$(EXTRAS)/bin/pip install --quiet torch==2.13.0
-	$(EXTRAS)/bin/pip install --quiet --editable ".[sentence-transformers]" --group test
+	$(EXTRAS)/bin/pip install --quiet --no-compile torch==2.13.0
+	$(EXTRAS)/bin/pip install --quiet --no-compile --editable ".[sentence-transformers]" --group test
 	touch $@
 
 # spaCy's trained models are not on PyPI. conda-forge has them too.

@@ -1,20 +1,19 @@
 """What a host made and used before a fork works on both sides of it."""
 
 import json
-import subprocess
-import sys
 
+from tests.support.docs import ROOT
 from tests.support.redis import redis_server
 from tests.support.service import serve  # noqa: F401
 
 
-def test_experience_sessions_servers_and_services_outlive_a_fork(serve, tmp_path):  # noqa: F811
+def test_experience_sessions_servers_and_services_outlive_a_fork(serve, run_script, tmp_path):  # noqa: F811
     service = serve(lambda request: {"embeddings": [[request.peer[1], 1]]})
     with redis_server(tmp_path) as redis_url:
-        host = [sys.executable, "-m", "tests.support.forked_host"]
-        arguments = [tmp_path / "index", redis_url, service.url]
-        output = subprocess.check_output([*host, *arguments], timeout=240)
-    first, second = map(json.loads, output.splitlines())
+        host = ROOT / "tests/servers/forked_host.py"
+        run = run_script(host, tmp_path / "index", redis_url, service.url)
+    assert run.returncode == 0, run.stderr
+    first, second = map(json.loads, run.stdout.splitlines())
     before, child, after = second["before"], first["child"], second["after"]
 
     assert second["status"] == 0

@@ -1,7 +1,5 @@
 import gc
 import os
-import subprocess
-import sys
 import weakref
 
 import pytest
@@ -55,10 +53,13 @@ def test_telemetry_is_off_whatever_the_environment_says(
 
 
 @pytest.mark.parametrize("order", ["ours first", "the host's first"])
-def test_the_hosts_own_client_works_and_sees_nothing_of_ours(order, tmp_path):
-    output = subprocess.check_output([sys.executable, "-c", HOST, order], cwd=tmp_path, text=True)
+def test_the_hosts_own_client_works_and_sees_nothing_of_ours(order, run_script, tmp_path):
+    (tmp_path / "host.py").write_text(HOST)
 
-    assert output.strip() == "('notes', 1)"
+    run = run_script(tmp_path / "host.py", order, cwd=tmp_path)
+
+    assert run.returncode == 0, run.stderr
+    assert run.stdout.strip() == "('notes', 1)"
 
 
 async def test_indexes_in_memory_are_apart_and_write_no_file(from_tools, tmp_path, monkeypatch):
