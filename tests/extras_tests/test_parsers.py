@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 import spacy
@@ -66,9 +67,12 @@ def test_a_pipeline_may_be_loaded_or_in_a_folder(tmp_path):
     assert len(nlp.vocab) == words
 
 
-def test_what_users_type_is_not_kept(clauses):
+def test_what_users_type_is_not_kept(monkeypatch):
+    nlp = spacy.load("en_core_web_sm")
+    monkeypatch.setattr(spacy, "load", Mock(return_value=nlp))
+    clauses, vocab = SpacyAnalyzer(), nlp.vocab
     clauses(ERRANDS)
-    vocab = clauses._parser._nlp.vocab
+    spacy.load.assert_called_once()
     before = len(list(vocab)), len(vocab.strings)
 
     for number in range(20):

@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import pytest
-from langchain_mcp_adapters.tools import _convert_call_tool_result
-from mcp.types import CallToolResult
+from langchain_mcp_adapters.tools import convert_mcp_tool_to_langchain_tool
+from mcp.types import Tool
 
 from langchain_octopus.capability import Capability
 from langchain_octopus.sources.mcp import LocalMcpCatalogSource
@@ -109,9 +109,14 @@ def test_results_look_like_the_adapters(source):
         "structuredContent": {"n": 1},
     }
     message = tool_of(source, "s", "reply").invoke(call(result))
-    content, artifact = _convert_call_tool_result(CallToolResult(**result))
-    assert [{**b, "id": 0} for b in message.content] == [{**b, "id": 0} for b in content]
-    assert message.artifact == artifact
+    theirs = convert_mcp_tool_to_langchain_tool(
+        None,
+        Tool(name="reply", inputSchema={"type": "object"}),
+        connection=scripted("plain", "reply") | {"transport": "stdio"},
+    )
+    expected = asyncio.run(theirs.ainvoke(call(result)))
+    assert [{**b, "id": 0} for b in message.content] == [{**b, "id": 0} for b in expected.content]
+    assert message.artifact == expected.artifact
 
 
 def test_unusual_results_do_not_crash(source):

@@ -10,7 +10,6 @@ import pytest
 
 from langchain_octopus.capability import url_digest
 from langchain_octopus.sources.mcp import LocalMcpCatalogSource
-from langchain_octopus.sources.mcp.client import pool
 from tests.servers import call, http_shop, listening, tool_of, url_of
 
 both_transports = pytest.mark.parametrize("path", ["/mcp", "/sse"])
@@ -93,11 +92,11 @@ def test_an_entrys_auth_refreshes_within_one_session(base):
         assert text(source, "add_pear") == "1"
 
 
-def test_the_longest_unused_connection_is_closed(base, monkeypatch):
-    monkeypatch.setattr(pool, "MAX_IDLE_PER_SERVER", 1)
+def test_the_longest_unused_connection_is_closed(base):
+    others = [f"user {number}" for number in range(32)]  # as many as may be idle
     token = {}
     with shop_at(base + "/mcp", headers=lambda _: token) as source:
-        for token["Authorization"] in ("ann", "bob", "cy"):
+        for token["Authorization"] in ("ann", "bob", *others):
             text(source, "open_basket")
         token["Authorization"] = "bob"
         assert text(source, "add_pear") == "1"

@@ -9,7 +9,6 @@ from email.utils import formatdate
 
 import pytest
 
-from langchain_octopus._core import http as _http
 from langchain_octopus._core.http import Endpoint, HttpError, Limits
 from langchain_octopus.sources import ApiCapabilitySource
 from tests.support.service import Raw
@@ -39,8 +38,8 @@ def test_retries_ask_for_a_fresh_token(serve, fetch):
 
 @pytest.mark.parametrize("dated", [False, True])
 def test_retry_after_sets_the_pause(serve, monkeypatch, dated):
-    pauses, policy = [], _http._retry_policy
-    monkeypatch.setattr(_http, "_retry_policy", lambda x: policy(x) | {"sleep": pauses.append})
+    pauses = []
+    monkeypatch.setattr(time, "sleep", pauses.append)
     after = formatdate(time.time() + 3000, usegmt=True) if dated else "3000"
     endpoint = Endpoint(serve(Raw(429, {"Retry-After": after}), []).url)
     endpoint.request(endpoint.url, Limits(max_wait=3600))

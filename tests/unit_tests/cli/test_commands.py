@@ -152,7 +152,7 @@ def test_ctrl_c_ends_quietly(run, folder, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("langchain_octopus.selection.engine.Engine.decide", interrupt)
+    monkeypatch.setattr("langchain_octopus.DefaultEmbeddings.encode", interrupt)
 
     assert run("select", "hi", code=130).output == ""
 

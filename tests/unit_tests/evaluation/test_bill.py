@@ -4,6 +4,7 @@ from functools import partial
 import pytest
 from langchain.agents.middleware import after_model
 from langchain_core.caches import InMemoryCache
+from langchain_core.globals import set_llm_cache
 from langchain_core.tools import StructuredTool
 from rich.console import Console, Group
 
@@ -124,11 +125,18 @@ def test_no_tool_runs_or_ends_the_turn_whatever_its_name(embeddings):
     assert (ran, report.everything.offered) == ([], 4)
 
 
-def test_a_global_llm_cache_is_left_alone(report, index, monkeypatch):
-    cache = InMemoryCache()
-    monkeypatch.setattr("langchain_core.globals._llm_cache", cache)
+def test_a_global_llm_cache_is_left_alone(report, index):
+    class WatchedCache(InMemoryCache):
+        def update(self, *entry):
+            written.append(entry)
+            super().update(*entry)
 
-    assert (bill_of(index, RUNS), cache._cache) == (report, {})
+    written = []
+    set_llm_cache(WatchedCache())
+    try:
+        assert (bill_of(index, RUNS), written) == (report, [])
+    finally:
+        set_llm_cache(None)
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import ToolSearchMiddleware
@@ -7,6 +9,7 @@ from langchain_octopus.errors import ConfigurationError
 from tests.support.chat import ScriptedModel, call
 from tests.support.graphs import Conversation
 from tests.support.studio import studio_tools
+from tests.unit_tests.index.test_updates import Watched
 
 pytestmark = pytest.mark.filterwarnings("ignore::langchain_core._api.LangChainBetaWarning")
 
@@ -52,15 +55,14 @@ def test_a_tool_that_the_index_lacks_is_reported(catalog, caplog):
     assert "hail_cab" in caplog.text
 
 
-def test_it_indexes_each_set_of_definitions_once(embeddings, monkeypatch):
-    built, build = [], OctopusIndex.from_tools
-    monkeypatch.setattr(OctopusIndex, "from_tools", lambda t, **o: built.append(t) or build(t, **o))
-    retriever = OctopusToolRetriever(embedding_provider=embeddings)
+def test_it_indexes_each_set_of_definitions_once(embeddings):
+    model = Watched(embeddings)
+    retriever = OctopusToolRetriever(embedding_provider=model)
 
     for _ in range(2):
         tools = named("book_taxi", "run_payroll")
         assert retriever.retrieve("pay the staff", tools)[0].tool is tools[1]
-    assert len(built) == 1
+    assert set(Counter(model.texts).values()) == {1}
 
     tools[0].description = "Water the garden."
     assert retriever.retrieve("water the garden", tools)[0].tool is tools[0]

@@ -10,10 +10,11 @@ from langchain_core.embeddings import Embeddings
 from typer.testing import CliRunner
 
 from langchain_octopus import OctopusIndex
-from langchain_octopus._core import cancelling
+from langchain_octopus._core.cancelling import stop_if_cancelled
 from langchain_octopus.cli import app, options
 from langchain_octopus.index.storage import folder_store
 from tests.benchmarks.faults import MODEL, Depot
+from tests.servers import wait_until
 from tests.unit_tests.index.test_updates import files
 
 
@@ -35,7 +36,15 @@ class Interrupted(Embeddings):
 
 def press_ctrl_c():
     signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-    assert cancelling._cancelled.get().wait(60)
+    wait_until(is_cancelled)
+
+
+def is_cancelled():
+    try:
+        stop_if_cancelled()
+    except asyncio.CancelledError:
+        return True
+    return False
 
 
 @pytest.mark.parametrize("size", [5, 400], ids=["in the last batch", "in the first of several"])

@@ -85,8 +85,8 @@ def test_any_series_of_changes_reads_back_as_written(tmp_path, small_deltas):
     assert_same(load(tmp_path), writer)
 
 
-def test_a_worker_follows_a_restored_backup(tmp_path, small_deltas):
-    folder, backup, tools = tmp_path / "index", tmp_path / "backup", catalog(20)
+def test_a_worker_follows_a_restored_backup(tmp_path):
+    folder, backup, tools = tmp_path / "index", tmp_path / "backup", catalog(210)
     build(tools, folder)
     shutil.copytree(folder, backup)
     worker = build([*tools, {"name": "feed_cat"}], folder)

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import json
 import logging
 import math
@@ -14,7 +15,6 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from langchain_octopus import CapabilityDiscoveryResult, OctopusToolSelector
 from langchain_octopus._core import progress
-from langchain_octopus._core.collector import collector_paused
 from langchain_octopus.errors import (
     ConcurrentUpdateError,
     ConfigurationError,
@@ -376,6 +376,9 @@ async def test_a_replaced_snapshot_does_not_wait_for_the_collector(index, config
     replaced = weakref.ref(index.snapshot())
     config.servers["mail"] = ["forward"]
 
-    with collector_paused():
+    gc.disable()
+    try:
         await index.update()
         assert replaced() is None
+    finally:
+        gc.enable()

@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 from types import SimpleNamespace
+from weakref import WeakValueDictionary
 
 import pytest
 
@@ -175,16 +176,27 @@ def test_mistakes_are_not_ignored(index, octopus, embeddings):
             mistake()
 
 
+class Tracked(str):
+    """A text that is in `alive` for as long as anything holds it."""
+
+    def __new__(cls, text, alive):
+        tracked = super().__new__(cls, text)
+        alive[id(tracked)] = tracked
+        return tracked
+
+
 def test_the_default_store_is_bounded(monkeypatch):
     clock = SimpleNamespace(now=0)
     monkeypatch.setattr(in_process, "monotonic", lambda: clock.now)
     store = InMemorySessionStore(ttl=10, max_sessions=2)
+    kept = WeakValueDictionary()
     for name in "abac":
-        store.update(name, lambda _: "text")
+        store.update(Tracked(name, kept), lambda _, name=name: Tracked(f"text of {name}", kept))
         store.get("b")  # looking at a conversation is not a turn
         clock.now += 1
     assert [name for name in "abc" if store.get(name)] == ["a", "c"]
     clock.now = 12.5
     assert [name for name in "abc" if store.get(name)] == ["c"]
-    assert list(store._sessions) == ["c"]
-    assert not store._turns._locks
+    assert set(kept.values()) == {"c", "text of c"}
+    store.delete("c")
+    assert not kept
