@@ -1,6 +1,6 @@
 """One selection for a graph's state: read what is new, decide, and write the state's update."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -129,13 +129,7 @@ def _decide(
     reserved = settings.reserved_tokens(snapshot, always, sources)
     engine = Engine(snapshot, policy, step.scope, settings.experience)
     whole = engine.small_scope(reserved, always)
-
-    def at_stake() -> int:
-        # Under a token limit an addition pushes an older one out, which discards the cache too.
-        if loading in ("inline", "dispatch") and not policy.max_tokens:
-            return 0
-        return cached_tokens(sent, step.inputs[-1].system)
-
+    at_stake = _cache_at_stake(settings, loading, sent, step.inputs[-1].system)
     selection, after = engine.decide(
         step.inputs, step.before, reserved_tokens=reserved, whole=whole, cached_tokens=at_stake
     )
@@ -166,3 +160,14 @@ def _decide(
     if ledger.entries:
         update["ledger"] = ledger.to_json()
     return update, selection
+
+
+def _cache_at_stake(
+    settings: SelectorSettings, loading: Loading, sent: Sequence[Any], system_prompt: str
+) -> Callable[[], int] | None:
+    """A function that counts the cached tokens which a change would discard, if it would any."""
+    # Under a token limit an addition pushes an older one out, which discards the cache too.
+    only_adds = loading in ("inline", "dispatch") and not settings.policy.max_tokens
+    if only_adds or not (sent or system_prompt):
+        return None
+    return partial(cached_tokens, sent, system_prompt)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.selection.budget import fit
@@ -37,15 +38,15 @@ def typical_cache() -> int:
 class Binder:
     """Changes a working set within the host's limits.
 
-    `budget` is in tokens. `cached_tokens` counts the part of a prompt cache that a change discards.
-    Counting reads many messages, so it is called only when a change is weighed.
+    `budget` is in tokens. `cached_tokens` counts the part of a prompt cache that a change discards,
+    and is `None` where a change discards none.
     """
 
     snapshot: Snapshot
     policy: SelectionPolicy
     scope: Scope
     budget: int | None
-    cached_tokens: Callable[[], int]
+    cached_tokens: Callable[[], int] | None
 
     def visible(self, keys: Iterable[str]) -> list[str]:
         """Those of `keys` that are in the catalog and in scope."""
@@ -156,25 +157,31 @@ class Binder:
         self, working_set: WorkingSet, ranking: Ranking, newcomers: dict[str, float]
     ) -> bool:
         """Whether newcomers save more than a change costs. A spare tool costs the threshold."""
-        threshold = self.policy.min_probability
-        if self.policy.cut is not None:
+        if self.policy.cut is not None or self.cached_tokens is None:
             return True
         if sum(newcomers.get(key, 0) for key in set(ranking.announced)) > _SURE_STEP:
             return True
-        cached_tokens = self.cached_tokens()
-        if not cached_tokens:
-            return True
+        gain = sum(chance - self.policy.min_probability for chance in newcomers.values())
         tools = sum(self.snapshot.tokens(key, False) for key in self.visible(working_set.held))
+        cost = partial(self._cost, working_set, ranking, newcomers)
+        # The definitions alone often decide, and then the messages need not be counted.
+        return gain > cost(tools) and gain > cost(tools + self.cached_tokens())
+
+    def _cost(
+        self, working_set: WorkingSet, ranking: Ranking, newcomers: dict[str, float], tokens: int
+    ) -> float:
+        """What it costs to write `tokens` to the cache again, as a number of misses."""
+        threshold = self.policy.min_probability
         # A miss is worth 1 / threshold spare tools, and after one the list changes all the same.
-        misses = threshold * (tools + cached_tokens) / _SPARE_TOOL_TOKENS
+        misses = threshold * tokens / _SPARE_TOOL_TOKENS
         if working_set.evidence.steps:
             misses *= _PATIENCE
         cost = (1 - threshold) * misses / (1 + misses)
         if ranking.intents:  # a list that hardly serves what was just asked is not worth keeping
-            current = (m for m in ranking.wanted if m.key not in ranking.stale)
-            served = sum(match.score for match in current) - sum(newcomers.values())
+            current = sum(match.score for match in ranking.wanted if match.key not in ranking.stale)
+            served = current - sum(newcomers.values())
             cost = min(cost, max(served, cost / 16))
-        return sum(chance - threshold for chance in newcomers.values()) > cost
+        return cost
 
     def _claim(self, working_set: WorkingSet, key: str, chance: float) -> float:
         """How strong a tool's claim to a place is. What the user still waits for comes first."""

@@ -42,7 +42,7 @@ class Engine:
         *,
         reserved_tokens: int = 0,
         whole: Sequence[str] = (),
-        cached_tokens: Callable[[], int] = typical_cache,
+        cached_tokens: Callable[[], int] | None = typical_cache,
     ) -> tuple[Selection, WorkingSet]:
         """The selection, and the working set, that follow from `before` and what happened since.
 
@@ -52,6 +52,7 @@ class Engine:
             reserved_tokens: The part of the policy's `max_tokens` that other tools have taken.
             whole: The answer of `small_scope`, for a shell that honours `bind_all_under`.
             cached_tokens: Counts what a change would discard of a provider's prompt cache.
+                `None` if it would discard nothing.
         """
         started = time.perf_counter()
         budget = self.budget(reserved_tokens)

@@ -28,7 +28,7 @@ def anchor_of(messages: Sequence[BaseMessage]) -> str:
     """
     last = messages[-1]
     kind, content = last.type, _content(last)
-    count = sum(_content(message) == content for message in messages if message.type == kind)
+    count = [_content(message) for message in messages if message.type == kind].count(content)
     return f"{digest(kind, content)[:8]}{count} {last.id or ''}".strip()
 
 

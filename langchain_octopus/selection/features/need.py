@@ -84,7 +84,7 @@ def need_features(
     }
     earlier = {key: evidence.earlier_chance(key, turn) for key in evidence.earlier}
     past = strongest(earlier, scaled(called_earlier, 0.5), scaled(evidence.offer, 0.5))
-    used = strongest(called, scaled(called_earlier, 0.5))
+    used = by_row(strongest(called, scaled(called_earlier, 0.5)))
     focus = by_row(strongest(asked, scaled(past, 0.5), scaled(called, 0.5)))
 
     sparse = {
@@ -100,7 +100,7 @@ def need_features(
     }
     links = {
         "prerequisite": _follow(focus, snapshot.prerequisites.targets),
-        "follows_call": _follow(by_row(used), snapshot.prerequisites.origins),
+        "follows_call": _follow(used, snapshot.prerequisites.origins),
         "companion": _follow(focus, snapshot.companions.targets),
         "needs_a_match": _follow(focus, snapshot.companions.origins),
         "used_together": _used_together(focus, snapshot, past_use),
@@ -116,12 +116,13 @@ def need_features(
     table = _Table(snapshot, rows, sizes)
     reasons = {name: table.column(chances) for name, chances in sparse.items()}
     wanted, earlier_use = table.column(by_row(asked)), table.column(by_row(past))
+    similar, similar_to_called = table.from_similar(np.stack([wanted, table.column(used)]))
     reasons |= {
         "same_source": table.from_source(wanted + 0.5 * reasons["unsaid_step"]),
         "source_in_use": table.from_source(reasons["called"], most=2),
         "source_used_earlier": table.from_source(earlier_use),
-        "similar": table.from_similar(wanted),
-        "similar_to_called": table.from_similar(table.column(by_row(used))),
+        "similar": similar,
+        "similar_to_called": similar_to_called,
         "often_used": np.zeros(len(rows), dtype=np.float32),
         "any_tool": np.full(len(rows), 1 / len(allowed), dtype=np.float32),
     }
@@ -254,14 +255,16 @@ class _Table:
         return divided
 
     def from_similar(self, values: Vectors) -> Vectors:
-        """The highest `values`, each divided among the tools most like its own."""
-        best = np.argsort(-values, kind="stable")[:_SIMILAR_TO]
-        best = best[values[best] > 0.02]
-        if not len(best):
-            return np.zeros_like(values)
-        vectors = self._snapshot.dense.vectors[self._rows]
-        similarity = self._snapshot.dense.scores(vectors[best], against=vectors)
-        odds = np.exp((np.minimum(similarity, 2) - 0.3) / 0.1)
-        odds[np.arange(len(best)), best] = 0
-        divided: Vectors = values[best] @ (odds / (odds.sum(axis=1, keepdims=True) + 1))
+        """Each line's highest `values`, each divided among the tools most like its own."""
+        best = np.argsort(-values, axis=1, kind="stable")[:, :_SIMILAR_TO]
+        lines, places = np.nonzero(np.take_along_axis(values, best, axis=1) > 0.02)
+        columns = best[lines, places]
+        divided = np.zeros_like(values)
+        if len(columns):
+            vectors = self._snapshot.dense.vectors[self._rows]
+            similarity = self._snapshot.dense.scores(vectors[columns], against=vectors)
+            odds = np.exp((np.minimum(similarity, 2) - 0.3) / 0.1)
+            odds[np.arange(len(columns)), columns] = 0
+            shares = odds / (odds.sum(axis=1, keepdims=True) + 1)
+            np.add.at(divided, lines, values[lines, columns][:, None] * shares)
         return divided
