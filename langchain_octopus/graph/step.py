@@ -50,6 +50,11 @@ class _Step:
     def has_same_view(self) -> bool:
         return self.ours.get("view") == self.view
 
+    @property
+    def is_always_announced(self) -> bool:
+        """Any other step is announced only if it changes the list."""
+        return self.request is not None or not self.has_same_view
+
 
 def select(
     settings: SelectorSettings,
@@ -80,10 +85,9 @@ def select(
     if sent is None:
         sent = step.messages
     update, selection = _decide(settings, step, loading, sent)
-    has_changed = tuple(update["held"]) != step.before.held or not step.has_same_view
-    if step.request is None and not has_changed:
-        return {KEY: update}, None
-    return {KEY: update}, selection
+    if step.is_always_announced or tuple(update["held"]) != step.before.held:
+        return {KEY: update}, selection
+    return {KEY: update}, None
 
 
 def _read_step(
@@ -131,7 +135,12 @@ def _decide(
     whole = engine.small_scope(reserved, always)
     at_stake = _cache_at_stake(settings, loading, sent, step.inputs[-1].system)
     selection, after = engine.decide(
-        step.inputs, step.before, reserved_tokens=reserved, whole=whole, cached_tokens=at_stake
+        step.inputs,
+        step.before,
+        reserved_tokens=reserved,
+        whole=whole,
+        cached_tokens=at_stake,
+        explain_unchanged=step.is_always_announced,
     )
     bound = {c.capability_id: c.capability_id in after.compact for c in selection.bound}
     ledger = Ledger.from_json(ours.get("ledger"))

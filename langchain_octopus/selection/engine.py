@@ -43,6 +43,7 @@ class Engine:
         reserved_tokens: int = 0,
         whole: Sequence[str] = (),
         cached_tokens: Callable[[], int] | None = typical_cache,
+        explain_unchanged: bool = True,
     ) -> tuple[Selection, WorkingSet]:
         """The selection, and the working set, that follow from `before` and what happened since.
 
@@ -53,6 +54,7 @@ class Engine:
             whole: The answer of `small_scope`, for a shell that honours `bind_all_under`.
             cached_tokens: Counts what a change would discard of a provider's prompt cache.
                 `None` if it would discard nothing.
+            explain_unchanged: Whether matches get their reasons even if the list stays as it was.
         """
         started = time.perf_counter()
         budget = self.budget(reserved_tokens)
@@ -68,6 +70,8 @@ class Engine:
         elif not binder.fits(working_set):  # the scope, the policy or a definition has changed
             working_set = binder.rebind(working_set)
 
+        if explain_unchanged or working_set.held != before.held:
+            ranking = ranking.explained()
         bound = binder.visible(working_set.held)
         chosen = {match.key: match for match in ranking.wanted if match.key in bound}
         ranked = (*ranking.wanted, *ranking.others)
@@ -127,7 +131,8 @@ class Engine:
             reading = Reading((clip(request),))
         if reading.intents:
             ranker.observe_request(reading, "")
-        return ranker.rank(1, ()) or Ranking()
+        ranking = ranker.rank(1, ()) or Ranking()
+        return ranking.explained()
 
     def search(self, query: str, limit: int) -> list[Match]:
         """Up to `limit` answers to a model's search. The list is empty if nothing fits."""

@@ -13,7 +13,7 @@ from langchain_octopus.embeddings.base import Vectors
 from langchain_octopus.index.snapshot import Rows
 from langchain_octopus.selection.arithmetic import ARITHMETIC
 from langchain_octopus.selection.evidence import FADING, Chances, scaled, strongest
-from langchain_octopus.selection.explanation import explain
+from langchain_octopus.selection.explanation import Explainer
 from langchain_octopus.selection.features.need import REASONS, NeedFeatures, need_features
 from langchain_octopus.selection.matching import Matcher, TextMatch
 from langchain_octopus.selection.ranker import Ranker
@@ -118,9 +118,9 @@ class FittedRanker(Ranker):
         count = int((chances > threshold).sum()) + self.depth
         best = np.argsort(-chances, kind="stable")[:count]
         texts = [*self._stated, *self._unsaid]
-        matches = explain(self.snapshot, self.policy.scorer, features, odds, best, texts)
+        explainer = Explainer(self.snapshot, self.policy.scorer, features, odds, best, texts)
         announced = self._announced()
-        wanted, others = self._cut(matches, held, announced)
+        wanted, others = self._cut(explainer.bare_matches(), held, announced)
 
         is_stale = _chance(odds[~_OF_EARLIER_TURNS].sum(axis=0)) <= threshold
         intents = [intent for text in texts for intent in text.comparison.intents]
@@ -128,11 +128,12 @@ class FittedRanker(Ranker):
             intents=tuple(dict.fromkeys(intents)),
             wanted=tuple(wanted) if self._stated or self._has_calls else (),
             others=tuple(others),
-            leaders=self._leaders(wanted),
+            leaders=_leaders(wanted, explainer.asked_for()),
             announced=announced,
             stale=set(self._ids(features.rows[best[is_stale[best]]])),
             suggested=self._suggested(features.rows, on_results, held),
             keywords_only=any(text.comparison.vectors is None for text in texts),
+            explain=explainer.full_matches,
         )
 
     def _suggested(self, rows: Rows, odds: Vectors, held: Collection[str]) -> list[str]:
@@ -188,16 +189,17 @@ class FittedRanker(Ranker):
         wanted = [match for match in matches if match.key in kept]
         return wanted, [match for match in matches if match.key not in kept]
 
-    def _leaders(self, wanted: list[Match]) -> list[str]:
-        """For each intent, the best tool that is wanted mainly for matching it."""
-        best_of_intent: dict[str, str] = {}
-        for match in wanted:
-            if match.intent and next(iter(match.reasons), "") in ("request", "task", "plan"):
-                best_of_intent.setdefault(match.intent, match.key)
-        return list(best_of_intent.values())
-
     def _ids(self, rows: Rows) -> list[str]:
         return [self.snapshot.capabilities[row].capability_id for row in rows.tolist()]
+
+
+def _leaders(wanted: list[Match], asked_for: Collection[str]) -> list[str]:
+    """For each intent, the best tool that is wanted mainly for matching it."""
+    best_of_intent: dict[str, str] = {}
+    for match in wanted:
+        if match.intent and match.key in asked_for:
+            best_of_intent.setdefault(match.intent, match.key)
+    return list(best_of_intent.values())
 
 
 def _chance(odds: Vectors) -> Vectors:

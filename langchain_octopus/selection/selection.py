@@ -1,7 +1,7 @@
 """What a turn decided, and why."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from langchain_octopus.capability import Capability
@@ -66,6 +66,17 @@ class Ranking:
     suggested: Sequence[str] = ()
     """Wanted only on the word of a tool's result."""
     keywords_only: bool = False
+    explain: Callable[[], Sequence[Match]] | None = None
+    """If the matches have only a score and an intent, this gives them in full."""
+
+    def explained(self) -> "Ranking":
+        """The same ranking, with each match's reasons and features."""
+        if self.explain is None:
+            return self
+        full = {match.key: match for match in self.explain()}
+        wanted = tuple(full[match.key] for match in self.wanted)
+        others = tuple(full[match.key] for match in self.others)
+        return replace(self, wanted=wanted, others=others, explain=None)
 
 
 @dataclass(frozen=True)
