@@ -24,8 +24,6 @@ from tests.support.processes import worker_processes
 from tests.support.studio import studio_tools
 from tests.unit_tests.index.test_stored_formats import check_opens_whole_and_upgrades
 
-chroma_server, postgres_url = databases.chroma_server, databases.postgres_url
-
 COLLECTIONS_PER_INDEX = 2  # the journal, and the tools
 
 

@@ -8,7 +8,6 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.store.postgres import PostgresStore
 
 from langchain_octopus import Experience, OctopusIndex
-from tests.support.databases import postgres_url  # noqa: F401
 from tests.support.processes import worker_processes
 from tests.support.studio import studio_tools
 from tests.unit_tests.experience.conftest import CLAY, DOOR, PARAPHRASE, SLANG, TAXI, select

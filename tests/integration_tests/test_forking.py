@@ -13,8 +13,6 @@ from langchain_octopus import OctopusIndex
 from tests.servers.preloaded import TOOLS
 from tests.support import databases
 
-chroma_server = databases.chroma_server
-
 FEED = {"name": "feed_cat", "description": "Feed the cat."}
 
 
@@ -31,7 +29,9 @@ def gunicorn(app, log):
         )
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     try:
-        yield lambda path: httpx.get(url + path, timeout=100, trust_env=False).json()
+        # A new connection for each request, so that any worker may get it.
+        with httpx.Client(headers={"Connection": "close"}, timeout=100, trust_env=False) as client:
+            yield lambda path: client.get(url + path).json()
         process.terminate()
         assert process.wait(30) == 0
     finally:

@@ -3,8 +3,6 @@ from tests.support import databases
 from tests.support.hints import HintWriter
 from tests.unit_tests.index.test_hints import HINTS, TOOLS, assert_embedded, in_force
 
-chroma_server = databases.chroma_server
-
 
 async def test_workers_see_hints_that_are_stored_on_a_server(chroma_server, embeddings):
     client = databases.chroma_client(chroma_server.port)

@@ -1,4 +1,4 @@
-"""Real servers on loopback. Import a fixture into a test module or a conftest to use it."""
+"""Real servers on loopback."""
 
 import os
 import shutil

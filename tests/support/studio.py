@@ -1,5 +1,7 @@
 """The tools of a pottery studio. A tool's id is `source/name`; all arguments are optional."""
 
+from functools import cache
+
 from langchain_core.tools import StructuredTool
 from pydantic import create_model
 
@@ -89,14 +91,19 @@ def _tool(source, name, description, parameters, ran):
         return f"{name} done"
 
     reads = bool({"get", "list", "search", "track"} & set(name.split("_")))
-    return StructuredTool.from_function(
-        run,
-        name=name,
-        description=description,
-        args_schema=create_model(name, **dict.fromkeys(parameters.split(), (str, ""))),
-        metadata={
-            "source_id": source,
-            "mcp_url": None if source == "web" else f"https://{source}.example/mcp",
-            "annotations": {"readOnlyHint": reads},
-        },
-    )
+    metadata = {
+        "source_id": source,
+        "mcp_url": None if source == "web" else f"https://{source}.example/mcp",
+        "annotations": {"readOnlyHint": reads},
+    }
+    template = _template(name, description, parameters)
+    return template.model_copy(update={"func": run, "metadata": metadata})
+
+
+@cache
+def _template(name, description, parameters):
+    """Pydantic's models are slow to make, and a copy of a tool shares them."""
+    arguments = create_model(name, **dict.fromkeys(parameters.split(), (str, "")))
+    tool = StructuredTool(name=name, description=description, args_schema=arguments)
+    tool.tool_call_schema  # noqa: B018 (made on first use)
+    return tool
