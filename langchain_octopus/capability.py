@@ -32,7 +32,14 @@ class Repair(BaseModel):
 
 
 class Capability(BaseModel):
-    """A tool as the index knows it. Keys of the source's record that are not listed are kept."""
+    """A tool as the index knows it. Keys of the source's record that are not listed are kept.
+
+    Example:
+        ```python
+        for capability in index.capabilities:
+            print(capability.capability_id, capability.bound_name, capability.read_only)
+        ```
+    """
 
     model_config = ConfigDict(frozen=True, extra="allow")
 
@@ -81,13 +88,20 @@ class Capability(BaseModel):
         return hints.get("readOnlyHint", hints.get("read_only_hint")) is True
 
     def to_dict(self) -> dict[str, Any]:
-        """A plain JSON copy that the caller is free to change."""
+        """Return a plain JSON copy that the caller is free to change."""
         return self.model_dump(mode="json")
 
 
 @dataclass(frozen=True)
 class CapabilityDiscoveryResult:
-    """What one source found."""
+    """What one source found, as its `discover` returns it.
+
+    Example:
+        ```python
+        forecast = {"name": "get_forecast", "description": "Get a city's forecast."}
+        result = CapabilityDiscoveryResult([forecast], ["weather"], {"tides": "HTTP 503"})
+        ```
+    """
 
     tools: Sequence[Mapping[str, Any] | Capability] = ()
     """Capability records, or tool definitions in OpenAI's, Anthropic's or MCP's form."""
@@ -113,6 +127,12 @@ class CapabilityUpdateReport(BaseModel):
     """What an update did, by capability id.
 
     `tool_count`, `repairs`, `rejected` and `quarantined` describe the whole index afterwards.
+
+    Example:
+        ```python
+        report = await index.update()
+        print(report.added, report.removed, report.failed_sources)
+        ```
     """
 
     model_config = ConfigDict(frozen=True)
@@ -131,7 +151,7 @@ class CapabilityUpdateReport(BaseModel):
 
 
 def digest(*values: Any) -> str:
-    """A short, stable fingerprint of JSON values."""
+    """Return a short, stable fingerprint of JSON values."""
     text = json.dumps(values, sort_keys=True, default=str)
     return hashlib.sha256(text.encode()).hexdigest()[:24]
 

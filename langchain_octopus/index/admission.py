@@ -75,7 +75,7 @@ def _rank(capability: Capability, catalog: Catalog) -> int:
 def _reclaimed(
     capabilities: Iterable[Capability], catalog: Catalog, before: Catalog, names: Mapping[str, str]
 ) -> Iterator[str]:
-    """Give the ids that the host's own tools take from a record, without its name and pin."""
+    """Return the ids that the host's own tools take from a record, without its name and pin."""
     for capability in capabilities:
         key = capability.capability_id
         if key not in names or _rank(capability, catalog) < CODE_RANK:
@@ -92,7 +92,7 @@ def _reclaimed(
 def _departed(
     replaced: Iterable[Capability], before: Catalog, catalog: Catalog
 ) -> Iterator[Capability]:
-    """Give the tools that are gone, or whose id is now another definition's or a lesser one's."""
+    """Return the tools that are gone, or whose id is now another definition's or a lesser one's."""
     for key in (tool.capability_id for tool in replaced):
         capability, successor = before.capabilities[key], catalog.capabilities.get(key)
         if (

@@ -36,7 +36,7 @@ def describe_model(encoder: Encoder) -> EmbeddingModel:
 
 
 def same_model(stored: EmbeddingModel, encoder: Encoder) -> bool:
-    """Whether `encoder` is the model that `stored` describes."""
+    """Tell whether `encoder` is the model that `stored` describes."""
     if stored.name and encoder.model_name and stored.name != encoder.model_name:
         return False
     probe = encoder.encode([_PROBE], queries=True)[0]
@@ -133,5 +133,5 @@ def _report(new: Generation, change: Change, embedded_count: int) -> CapabilityU
 
 
 def _differs(old: Capability, new: Capability) -> bool:
-    """A tool whose source has only moved is unchanged."""
+    """Tell whether a tool has changed in more than where its source is."""
     return old is not new and old.model_copy(update={"listed_by": new.listed_by}) != new

@@ -11,7 +11,7 @@ from langchain_octopus.index.trust.upgrade import origin_key, provenance_of
 
 @dataclass(frozen=True)
 class Catalog:
-    """Capabilities by id, with who listed them and what the host has said of them."""
+    """Capabilities by id, with who listed them and the host's trust settings and hints."""
 
     capabilities: Mapping[str, Capability] = field(default_factory=dict)
     provenance: Provenance = field(default_factory=Provenance)
@@ -38,18 +38,18 @@ class Catalog:
         )
 
     def listers(self) -> set[str]:
-        """Give the keys of the origins that have tools."""
+        """Return the keys of the origins that have tools."""
         return {capability.listed_by for capability in self.capabilities.values()}
 
     def source_names(self) -> set[str]:
-        """The source ids of the tools, and the names of the catalogs that listed them."""
+        """Return the source ids of the tools, and the names of the catalogs that listed them."""
         names = {capability.source_id for capability in self.capabilities.values()}
         listers = self.listers()
         catalogs = catalog_names(self.provenance)
         return names | {name for key, name in catalogs.items() if key in listers}
 
     def without(self, names: Collection[str]) -> "Catalog":
-        """The catalog less the tools that have these source ids, or that such a catalog listed."""
+        """Remove the tools that have these source ids, or that a catalog of such a name listed."""
         names = names and self.source_names().intersection(names)
         if not names:
             return self

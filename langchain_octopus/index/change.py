@@ -60,20 +60,20 @@ class Change:
         return type(self)(self.old_tools, tuple(tools), _in_order(old_rows))
 
     def among(self, old_mask: NDArray[np.bool], mask: NDArray[np.bool]) -> Self:
-        """The change between the tools that the masks pick, which agree about each kept tool."""
+        """Narrow the change to the tools that the masks pick. They must agree on kept tools."""
         renumbered = np.append(old_mask.cumsum() - 1, -1)  # the last, so that -1 stays -1
         old_tools = list(compress(self.old_tools, old_mask.tolist()))
         tools = list(compress(self.tools, mask.tolist()))
         return type(self)(old_tools, tools, renumbered[self.old_rows[mask]])
 
     def refreshing(self, rows: NDArray[np.integer[Any]]) -> Self:
-        """The same change, but that the tools in `rows` count as fresh too."""
+        """Count the tools in `rows` as fresh too."""
         old_rows = self.old_rows.copy()
         old_rows[rows] = -1
         return type(self)(self.old_tools, self.tools, old_rows)
 
     def column(self, old: Arrays, name: str, fresh: NDArray[Any]) -> NDArray[Any]:
-        """A value for each tool: from `old[name]` if it is kept, or else the next of `fresh`."""
+        """Make a value for each tool: from `old[name]` if it is kept, or the next of `fresh`."""
         values = np.empty((len(self.tools), *fresh.shape[1:]), fresh.dtype)
         values[self.fresh] = fresh
         if len(self.kept):
@@ -81,13 +81,13 @@ class Change:
         return values
 
     def postings(self, old: Arrays, name: str, fresh: Iterable[Mapping[str, int]]) -> Postings:
-        """The postings `name` of `old` for the kept tools, and `fresh` for the others."""
+        """Join the postings `name` of `old`, for the kept tools, with `fresh` for the others."""
         added = dict(zip(self.fresh, fresh, strict=True))
         return Postings.read(old, name).updated(self.new_rows, added)
 
 
 def find(keys: NDArray[Any], among: NDArray[Any]) -> Rows:
-    """For each of `keys`, the last place in `among` that holds it, or -1."""
+    """Find the last place in `among` of each of `keys`, or -1."""
     if not len(among):
         return np.full(len(keys), -1)
     order = among.argsort(kind="stable")

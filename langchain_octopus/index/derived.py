@@ -58,7 +58,7 @@ def derive(
 
 
 def ensure_derived(generation: Generation, similar: Generation | None) -> Generation:
-    """`generation`, derived from `similar` if its own arrays are missing or of another version."""
+    """Derive the arrays of `generation` from `similar`, if its own are missing or outdated."""
     return generation if _is_derived(generation) else derive(generation, similar)
 
 

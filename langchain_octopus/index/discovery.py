@@ -2,10 +2,10 @@
 
 import asyncio
 import inspect
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from langchain_octopus.capability import CapabilityDiscoveryResult, redact_urls
+from langchain_octopus.capability import Capability, CapabilityDiscoveryResult, redact_urls
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.schema.records import read_record
 from langchain_octopus.sources.base import CapabilitySource
@@ -25,7 +25,8 @@ async def discover(sources: Sequence[CapabilitySource]) -> list[Discovery]:
 
     async def ask(source: CapabilitySource) -> Discovery:
         try:
-            if not inspect.isawaitable(pending := source.discover()):
+            pending = source.discover()
+            if not inspect.isawaitable(pending):
                 raise ConfigurationError(f"{type(source).__name__}.discover must be an async def.")
             result = await pending
         except ConfigurationError:
@@ -46,7 +47,7 @@ async def discover(sources: Sequence[CapabilitySource]) -> list[Discovery]:
 
 
 def failures(discoveries: Iterable[Discovery]) -> dict[str, str]:
-    """Source id to cause, over all `discoveries`."""
+    """Map the id of each source that failed to the cause."""
     causes: dict[str, str] = {}
     for discovery in discoveries:
         failed = discovery.result.failed_sources or {}
@@ -56,12 +57,19 @@ def failures(discoveries: Iterable[Discovery]) -> dict[str, str]:
     return causes
 
 
-def why_empty(discoveries: Sequence[Discovery]) -> str | None:
-    """The causes, a line each, if `discoveries` hold no usable tool."""
+def has_usable_tool(discoveries: Iterable[Discovery]) -> bool:
+    """Tell whether any source listed a definition that can be used."""
+    return any(not capability.reasons for capability in _read_all(discoveries))
+
+
+def why_empty(discoveries: Sequence[Discovery]) -> str:
+    """List why each source failed and each tool was rejected, a line each."""
     causes = failures(discoveries)
-    for discovery in discoveries:
-        for capability in map(read_record, discovery.result.tools):
-            if not capability.reasons:
-                return None
-            causes[capability.capability_id] = "; ".join(capability.reasons)
+    for capability in _read_all(discoveries):
+        causes[capability.capability_id] = "; ".join(capability.reasons)
     return "".join(f"\n  {key}: {cause}" for key, cause in causes.items())
+
+
+def _read_all(discoveries: Iterable[Discovery]) -> Iterator[Capability]:
+    for discovery in discoveries:
+        yield from map(read_record, discovery.result.tools)

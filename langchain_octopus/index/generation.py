@@ -28,7 +28,7 @@ class EmbeddingModel(BaseModel, frozen=True):
 
 
 class Trust(BaseModel, frozen=True):
-    """What the host has said about whom to trust, and what it has accepted so far."""
+    """What the host has decided about whom to trust, and what it has accepted so far."""
 
     sources: dict[str, bool] = {}
     """Source id to whether it is trusted, where the host has overridden the default."""
@@ -116,7 +116,7 @@ class StoredHints(BaseModel, frozen=True):
     """The capability id for each tool name that the host wrote."""
 
     def example_lists(self) -> list[tuple[str, ...]]:
-        """Each distinct list of examples, in a fixed order."""
+        """Return each distinct list of examples, in a fixed order."""
         lists = [hint.examples for hint in self.host.values()]
         lists += [hint.examples for hint in self.model.values()]
         return list(dict.fromkeys(examples for examples in lists if examples))
@@ -160,7 +160,7 @@ class Generation:
     """Arrays that ranking would otherwise work out from the rest. A store may drop them all."""
 
     def holds_the_same_as(self, other: "Generation") -> bool:
-        """Whether, given the same model, there is nothing to write."""
+        """Tell whether there is nothing to write, given the same model."""
         mine, theirs = self.manifest, other.manifest
         return (
             self.capabilities == other.capabilities

@@ -18,7 +18,7 @@ _CHARACTERS_READ = 200
 
 
 def language_advice(generation: Generation) -> str | None:
-    """What to tell the host, if much of the catalog is foreign to an English-only model."""
+    """Word a warning, if much of the catalog is foreign to an English-only model."""
     model_name = generation.manifest.model.name
     if not _ENGLISH_MODEL.search(model_name or ""):
         return None
@@ -34,7 +34,7 @@ def language_advice(generation: Generation) -> str | None:
 
 
 def is_foreign(description: str) -> bool:
-    """Whether `description` seems not to be in English."""
+    """Tell whether `description` seems not to be in English."""
     text = description[:_CHARACTERS_READ]
     letters = list(filter(str.isalpha, text))
     if sum(letter > "\u024f" for letter in letters) > 0.3 * len(letters):

@@ -14,7 +14,7 @@ _COMPOUND = re.compile(r"\w[_.-]\w|[a-z][A-Z]")
 
 
 def mentioned_names(text: str) -> Iterator[str]:
-    """The words of `text` that could only be a tool's name: `list_rooms` or `search` in ticks."""
+    """Find the words that could only be a tool's name: `list_rooms`, or `search` in ticks."""
     for match in _NAME_LIKE.finditer(text):
         if _COMPOUND.search(match[0]) or text[match.start() - 1 : match.start()] == "`":
             yield match[0]
@@ -35,7 +35,7 @@ class Links:
 
     @classmethod
     def from_table(cls, table: NDArray[np.int32]) -> Self:
-        """From a line of targets for each row, padded with -1."""
+        """Read links from a line of targets for each row, padded with -1."""
         origins, places = np.nonzero(table >= 0)
         return cls(origins, table[origins, places].astype(np.intp), len(table))
 

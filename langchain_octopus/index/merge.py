@@ -104,7 +104,7 @@ def _after_listings(
 
 
 def _dropped(old: Catalog, listings: _Listings, gone: Collection[str], alone: bool) -> set[str]:
-    """Give the ids of the stored tools that go, or that a listing replaces."""
+    """Return the ids of the stored tools that go, or that a listing replaces."""
     relisted = {key: set[str]() for key in (*gone, *listings)}
     for key, own in listings.items():
         relisted[key].update(*(listing.ids for listing in own))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, TypedDict
 
 from langchain_core.embeddings import Embeddings
@@ -10,7 +11,8 @@ from langchain_octopus.capability import digest
 from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.index.hints.reading import HintsOption
 from langchain_octopus.index.storage.client_store import ClientStore
-from langchain_octopus.index.storage.memory_store import MemoryStore
+from langchain_octopus.index.storage.folder_store import FolderStore
+from langchain_octopus.index.storage.process_store import ProcessStore
 from langchain_octopus.index.storage.store import GenerationStore
 from langchain_octopus.sources.base import CapabilitySource
 from langchain_octopus.sources.descriptors import Executor
@@ -31,14 +33,17 @@ class IndexOptions(TypedDict, total=False):
 
 
 def split_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The index's options, and the source's."""
+    """Split `options` into the index's and the source's."""
     ours = {key: value for key, value in options.items() if key in IndexOptions.__annotations__}
     return ours, {key: value for key, value in options.items() if key not in ours}
 
 
-def client_store(client: Any, name: StrPath | None) -> GenerationStore:
+def open_store(folder: Path | None, client: Any, name: StrPath | None) -> GenerationStore:
+    """Make the store for an index in `folder`, or called `name` on a server, or in this process."""
+    if folder is not None:
+        return FolderStore(folder)
     if client is None:
-        return MemoryStore()
+        return ProcessStore()
     prefix = "octopus" if name is None else f"octopus_{digest(os.fspath(name))}"
     return ClientStore(client, prefix, "on the Chroma server")
 
@@ -63,7 +68,7 @@ def checked_sources(sources: Iterable[CapabilitySource]) -> list[CapabilitySourc
 
 
 def trust_settings(trust: object, pin: bool | None, strict: bool | None) -> dict[str, Any]:
-    """The fields of the stored `Trust` that the host has set."""
+    """Return the fields of the stored `Trust` that the host has set."""
     settings: dict[str, Any] = {
         key: bool(value) for key, value in (("pin", pin), ("strict", strict)) if value is not None
     }

@@ -37,7 +37,7 @@ _ANSWERS = {
 
 
 def derive_prerequisites(old: Arrays, change: Change) -> Arrays:
-    """A line of rows for each tool, padded with -1, and the postings that keep it up to date."""
+    """Make a line of rows for each tool, padded with -1, and the postings that maintain it."""
     offers = change.postings(old, "offers", map(_offers, change.fresh_tools))
     asking = change.refreshing(_outdated(old, offers, change))
     linker = _Linker(change.tools, offers)
@@ -53,11 +53,12 @@ def _question(kind: str, tool: Capability, word: str = "") -> str:
 
 
 def _offers(tool: Capability) -> dict[str, int]:
-    """The questions that `tool` can answer, each with its rank. The lowest rank is the best."""
+    """Return the questions that `tool` can answer, each with its rank. The lowest is the best."""
     name = terms(tool.name)
     length = len(set(name))
     offers = {_question("named", tool, tool.name): 0}
-    if verbs := set(name).intersection(_LOOKUPS):
+    verbs = set(name).intersection(_LOOKUPS)
+    if verbs:
         rank = 1000 * min(map(_LOOKUPS.index, verbs)) + length
         subject = [term for term in name if term not in _LOOKUPS]
         offers |= {_question("about", tool, term): rank for term in subject}
@@ -77,7 +78,7 @@ def _answer(offers: Postings, question: str) -> list[int]:
 
 
 def _outdated(old: Arrays, offers: Postings, change: Change) -> Rows:
-    """The kept tools that asked a question to which `offers` have another answer."""
+    """Return the kept tools that asked a question to which `offers` have another answer."""
     if not len(change.kept):
         return change.kept
     old_offers, asked = Postings.read(old, "offers"), Postings.read(old, "asked")
@@ -103,7 +104,7 @@ class _Linker:
         self._required = cache(lambda row: _required(tools[row].input_schema))
 
     def line(self, row: int) -> list[int]:
-        """The tool's line of the table."""
+        """Return the tool's line of the table."""
         found = dict.fromkeys(other for other in self._prerequisites(row) if other != row)
         return [*found, *[-1] * _MAX_LINKS][:_MAX_LINKS]
 
@@ -113,7 +114,7 @@ class _Linker:
         return self._answer(question)
 
     def _prerequisites(self, row: int) -> Iterator[int]:
-        """The tools that its description names, that yield its arguments, and that sign in."""
+        """Find the tools that its description names, that yield its arguments, or that sign in."""
         for name in mentioned_names(self._tools[row].description):
             yield from self._ask(row, "named", name)
         for argument, description in self._required(row).items():
@@ -121,28 +122,30 @@ class _Linker:
             if not _IDENTIFIERS.intersection(words):
                 # No identifier, but perhaps what a lookup is for: a "zipcode" from get_zipcode.
                 things = words + terms(description[:_DESCRIPTION_CHARACTERS])
-                lookups = (other for thing in things for other in self._ask(row, "for", thing))
-                yield from islice((o for o in lookups if argument not in self._required(o)), 1)
+                yield from islice(self._providers(row, argument, "for", things), 1)
                 continue
             # A bare "id" identifies whatever the tool's own name is about.
             things = sorted(set(words) - _IDENTIFIERS) or [*words, *sorted(self._name_terms(row))]
-            producers = [
-                other
-                for thing in things
-                for other in self._ask(row, "about", thing)
-                if argument not in self._required(other)
-            ]
+            producers = list(self._providers(row, argument, "about", things))
             # What can be looked up need not be made.
             finders = [other for other in producers if _MAKES not in self._name_terms(other)]
             yield from (finders or producers)[:_PRODUCERS_PER_ARGUMENT]
         yield from self._ask(row, "gate")
 
+    def _providers(self, row: int, argument: str, kind: str, things: list[str]) -> Iterator[int]:
+        """Return the lookups of `things` that do not need `argument` themselves."""
+        for thing in things:
+            for other in self._ask(row, kind, thing):
+                if argument not in self._required(other):
+                    yield other
+
 
 def _required(schema: dict[str, Any], depth: int = 2) -> dict[str, str]:
-    """Each required argument's description, looking inside wrappers such as `path` or `body`."""
+    """Return each required argument's description, also inside wrappers like `path` or `body`."""
     required, found = schema.get("required"), {}
     for name, child in parameters(schema, depth=1):
         if isinstance(required, list) and name in required:
             found[name] = str(child.get("description", ""))
-            found |= _required(child, depth - 1) if depth else {}
+            if depth:
+                found |= _required(child, depth - 1)
     return found

@@ -37,12 +37,15 @@ class Filter(Hashable, Protocol):
 
 
 class Snapshot:
-    """Immutable, so a turn that holds one never sees half of an update."""
+    """The usable tools of one generation, ready to rank.
+
+    It is immutable, so a turn that holds one never sees half of an update.
+    """
 
     def __init__(
         self, generation: Generation, encoder: Encoder, previous: "Snapshot | None" = None
     ) -> None:
-        """If `generation` lacks its derived arrays, those of `previous` save most of the work."""
+        """Lay out `generation`. If it lacks derived arrays, those of `previous` save work."""
         generation = ensure_derived(generation, previous.generation if previous else None)
         derived = generation.derived
         usable = derived["usable"]
@@ -61,7 +64,9 @@ class Snapshot:
         self.groups = _groups(derived["sources"][usable])
         self.group_sizes = np.bincount(self.groups)
         background = np.array(generation.manifest.model.background, dtype=np.float32)
-        vectors = generation.vectors if usable.all() else generation.vectors[usable]
+        vectors = generation.vectors
+        if not usable.all():
+            vectors = vectors[usable]
         examples = {self.row_of[key]: own for key, own in generation.example_vectors.items()}
         self.dense = DenseIndex(_with_examples(vectors, examples), background)
         self.traits = Traits(derived, self.capabilities)
@@ -88,7 +93,7 @@ class Snapshot:
         return Identities(self.generation)
 
     def rows_allowed(self, scope: Filter) -> Rows:
-        """Give the rows of the tools that `scope` allows. The answer is cached."""
+        """Return the rows of the tools that `scope` allows. The answer is cached."""
         return self._cached_rows(scope.without_tenant())
 
     def source_sizes(self, scope: Filter) -> Counter[str]:
@@ -106,7 +111,7 @@ def _rows_allowed(capabilities: tuple[Capability, ...], scope: Filter) -> Rows:
 
 
 def _with_examples(vectors: Vectors, examples: Mapping[int, Vectors]) -> Vectors:
-    """`vectors`, each moved toward the requests that its tool serves."""
+    """Move each vector toward the requests that its tool serves."""
     if not examples:
         return vectors
     moved = np.zeros(vectors.shape, dtype=np.float32)
@@ -126,13 +131,16 @@ def _example_weights(count: int) -> Vectors:
 
 
 def _companions(hints: Mapping[str, Hint], row_of: Mapping[str, int]) -> Links:
-    origins = [row_of[key] for key, hint in hints.items() for _ in hint.needs]
-    targets = [row_of[need] for hint in hints.values() for need in hint.needs]
+    origins, targets = [], []
+    for key, hint in hints.items():
+        for need in hint.needs:
+            origins.append(row_of[key])
+            targets.append(row_of[need])
     return Links(np.array(origins, np.intp), np.array(targets, np.intp), len(row_of))
 
 
 def _groups(sources: NDArray[np.int64]) -> Rows:
-    """A number for each tool's source. The default source relates nothing, so each has its own."""
+    """Number each tool's source. The default source relates nothing, so each has its own."""
     is_alone = sources == key_of(DEFAULT_SOURCE)
     _, groups = np.unique(np.where(is_alone, np.arange(len(sources)), sources), return_inverse=True)
     return groups

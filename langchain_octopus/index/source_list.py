@@ -40,7 +40,7 @@ class SourceList:
         self._notes: dict[int, _Notes] = {}
 
     def key_of(self, source: object) -> str | None:
-        """Give the key of its origin. A source that states none has one once it is discovered."""
+        """Return the key of its origin. A source that states none has one once it is discovered."""
         origin = getattr(source, "origin", None)
         return str(origin) if origin else self._notes_on(source).key
 

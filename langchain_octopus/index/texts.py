@@ -20,10 +20,11 @@ _MAX_CHOICES = 30
 
 
 def parameters(schema: Any, depth: int = 3) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each parameter of `schema` with its own schema, nested ones included."""
-    properties = schema.get("properties") if isinstance(schema, dict) and depth else None
-    for name, child in properties.items() if isinstance(properties, dict) else ():
-        child = child if isinstance(child, dict) else {}
+    """Return each parameter of `schema` with its own schema, nested ones included."""
+    if not (depth and isinstance(schema, dict) and isinstance(schema.get("properties"), dict)):
+        return
+    for name, given in schema["properties"].items():
+        child = given if isinstance(given, dict) else {}
         yield name, child
         yield from parameters(child.get("items", child), depth - 1)
 
@@ -36,8 +37,10 @@ def _parameter_text(capability: Capability) -> str:
 
 
 def _choices(capability: Capability) -> str:
-    enums = (schema.get("enum") for _, schema in parameters(capability.input_schema))
-    values = (value for enum in enums if isinstance(enum, list) for value in enum[:_MAX_CHOICES])
+    values = []
+    for _, schema in parameters(capability.input_schema):
+        if isinstance(schema.get("enum"), list):
+            values += schema["enum"][:_MAX_CHOICES]
     return " ".join(value for value in values if isinstance(value, str))
 
 
@@ -46,17 +49,17 @@ def _source_words(capability: Capability) -> str:
 
 
 def sentences(capability: Capability) -> list[str]:
-    """The sentences of as much of its description as is embedded."""
+    """Return the sentences of as much of its description as is embedded."""
     return _SENTENCE_END.split(capability.description[:_MAX_CHARACTERS])
 
 
 def within_source(capability: Capability, text: str) -> str:
-    """`text` as a term that no tool of another source can have."""
+    """Turn `text` into a term that no tool of another source can have."""
     return f"{len(capability.source_id)} {capability.source_id} {text}"
 
 
 def weighted_texts(capability: Capability, boilerplate: Container[int]) -> WeightedTexts:
-    """The texts whose weighted mean is its vector, without the sentences in `boilerplate`."""
+    """Return the texts whose weighted mean is its vector, less the sentences in `boilerplate`."""
     own = sentences(capability)
     telling = [s for s in own if key_of(within_source(capability, s)) not in boilerplate] or own
     name = words(capability.name) or capability.name
@@ -65,7 +68,7 @@ def weighted_texts(capability: Capability, boilerplate: Container[int]) -> Weigh
 
 
 def keywords(capability: Capability, examples: Sequence[str]) -> Counter[str]:
-    """The capability's terms, each counted as often as its field weighs."""
+    """Return the capability's terms, each counted as often as its field weighs."""
     return Counter(
         4 * terms(capability.name)
         + 2 * terms(f"{_source_words(capability)} {capability.description}")

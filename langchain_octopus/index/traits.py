@@ -47,12 +47,12 @@ class Traits:
         self._phrases: dict[str, str] = {}
 
     def spell_out(self, text: str) -> list[str]:
-        """The phrases in tools' names that `text` abbreviates, as "PRs" does "pull request"."""
+        """Find the phrases in names that `text` abbreviates, as "PRs" does "pull request"."""
         short = (word for word in _ABBREVIATION.findall(text) if word.isupper())
         return list(filter(None, map(self._phrase, short)))
 
     def _phrase(self, initials: str) -> str:
-        """The phrase that most names have with these initials, or the last of several such."""
+        """Find the phrase that most names have with these initials, or the last of several."""
         if initials not in self._phrases:
             names = (self._capabilities[row].name for row in self._initials.rows_with(initials))
             found = (phrase for name in names for phrase in _phrases(name))
@@ -62,7 +62,7 @@ class Traits:
 
 
 def derive_traits(old: Arrays, change: Change) -> Arrays:
-    """The arrays that `Traits` reads."""
+    """Return the arrays that `Traits` reads."""
     tools = change.fresh_tools
     names = [terms(tool.name) for tool in tools]
     verbs = [_first_verb(name) for name in names]
@@ -81,7 +81,7 @@ def derive_traits(old: Arrays, change: Change) -> Arrays:
 
 
 def _first_verb(name: list[str]) -> str:
-    """The first verb decides: get_post reads, and post_search_results writes."""
+    """Find the verb that decides: get_post reads, and post_search_results writes."""
     return next((term for term in name if term in READING_VERBS or term in WRITING_VERBS), "")
 
 
@@ -103,7 +103,7 @@ def _effects(tools: Sequence[Capability], verbs: list[str]) -> dict[str, NDArray
 
 
 def _phrases(name: str) -> Iterator[str]:
-    """The runs of two and three words that follow a name's first."""
+    """Return the runs of two and three words that follow a name's first."""
     subject = [word for word in words(name).split()[1:] if word not in STOP_WORDS]
     for length in (2, 3):
         for start in range(len(subject) - length + 1):

@@ -1,4 +1,4 @@
-"""Changing an index: from sources' answers, or the host's word, to a published generation."""
+"""Changing an index: from sources' answers, or the host's edit, to a published generation."""
 
 import asyncio
 import logging
@@ -12,7 +12,7 @@ from langchain_octopus._core.cancelling import to_cancellable_thread
 from langchain_octopus.capability import CapabilityUpdateReport
 from langchain_octopus.errors import ConcurrentUpdateError, ConfigurationError, DiscoveryError
 from langchain_octopus.index.catalog import Catalog
-from langchain_octopus.index.discovery import discover, failures, why_empty
+from langchain_octopus.index.discovery import discover, failures, has_usable_tool, why_empty
 from langchain_octopus.index.generation import Generation, HostHint, ModelHint, StoredHints
 from langchain_octopus.index.hints.names import unmatched, warn_of_unmatched
 from langchain_octopus.index.merge import merge
@@ -23,7 +23,7 @@ from langchain_octopus.sources.base import CapabilitySource
 # The name that hosts and the command line know these warnings by.
 logger = logging.getLogger("langchain_octopus.index.octopus_index")
 
-Change = Callable[[Catalog], Catalog]
+Edit = Callable[[Catalog], Catalog]
 
 # Each round of a race has a winner, so this many writers can start at once and all succeed.
 _retry_on_conflict = retry(
@@ -65,9 +65,10 @@ class Updater:
         # The base is read first, so that a listing older than the index can never overwrite it.
         base = await asyncio.to_thread(self._versions.base, mode)
         discoveries = await discover(sources)
-        if mode != "update" and (causes := why_empty(discoveries)) is not None:
+        if mode != "update" and not has_usable_tool(discoveries):
             raise DiscoveryError(
-                f"No source gave any tool, so the index was left as it was. Check them.{causes}"
+                "No source gave any tool, so the index was left as it was. "
+                f"Check them.{why_empty(discoveries)}"
             )
 
         def change(old: Catalog) -> Catalog:
@@ -92,7 +93,7 @@ class Updater:
         return report
 
     @_retry_on_conflict
-    def edit(self, mode: Mode, change: Change) -> CapabilityUpdateReport:
+    def edit(self, mode: Mode, change: Edit) -> CapabilityUpdateReport:
         """Store a change that needs no source."""
         return self._commit(self._versions.base(mode), change, {})
 
@@ -108,7 +109,7 @@ class Updater:
             lambda stored: stored.model_copy(update={"model": {**stored.model, **hints}})
         )
 
-    def _commit(self, base: Base, change: Change, failed: dict[str, str]) -> CapabilityUpdateReport:
+    def _commit(self, base: Base, change: Edit, failed: dict[str, str]) -> CapabilityUpdateReport:
         def configured(old: Catalog) -> Catalog:
             new = change(replace(old, trust=old.trust.model_copy(update=self._settings)))
             # Stored once, so that a long-lived updater does not undo hints that were set later.
@@ -147,7 +148,8 @@ def _log(report: CapabilityUpdateReport, generation: Generation) -> None:
         if ids:
             logger.warning("Tools %s: %d; see index.audit(): %r", verdict, len(ids), list(ids)[:5])
     _warn_of_taken_names(report, generation)
-    if borrowers := [c.capability_id for c in generation.capabilities if c.borrowed]:
+    borrowers = [c.capability_id for c in generation.capabilities if c.borrowed]
+    if borrowers:
         logger.warning(
             "Tools that use an id or URL that is not theirs, and get no trust or scope by it: %d: "
             "%r. If they are one source, give both the same source_id=. If they have moved, "

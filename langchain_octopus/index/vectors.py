@@ -21,7 +21,7 @@ _TOOLS_PER_BATCH = 128
 def embed_tools(
     generation: Generation, old: Generation | None, encoder: Encoder
 ) -> tuple[Generation, int]:
-    """`generation` with its vectors, and how many were not to be found in `old`.
+    """Give `generation` its vectors, and count those that `old` did not have.
 
     Both need their derived arrays. A rejected tool gets zeros.
     """
@@ -46,17 +46,17 @@ def embed_tools(
 
 
 def derive_texts(old: Arrays, change: Change) -> Arrays:
-    """A key for the texts that each tool's vector is made of, and what those depend on."""
+    """Return a key for the texts that each tool's vector is made of, and what those depend on."""
     tools = change.fresh_tools
     embedded = change.column(old, "embedded", np.array(list(map(_is_embedded, tools)), bool))
     fresh_sources = np.array([key_of(tool.source_id) for tool in tools], np.int64)
     sources = change.column(old, "sources", fresh_sources)
-    said = change.postings(old, "sentences", map(_sentences, tools))
-    boilerplate = _boilerplate(said, sources, embedded)
+    postings = change.postings(old, "sentences", map(_sentences, tools))
+    boilerplate = _boilerplate(postings, sources, embedded)
 
     # A kept tool's text changes too when one of its sentences becomes boilerplate, or stops.
     flipped = np.setxor1d(boilerplate, old.get("boilerplate", boilerplate))
-    reworded = said.rows[np.isin(said.keys, flipped).repeat(said.frequencies)]
+    reworded = postings.rows[np.isin(postings.keys, flipped).repeat(postings.frequencies)]
     change = change.refreshing(reworded)
     left_out = set(boilerplate.tolist())
     text_keys = np.array([_text_key(tool, left_out) for tool in change.fresh_tools], np.int64)
@@ -65,7 +65,7 @@ def derive_texts(old: Arrays, change: Change) -> Arrays:
         "sources": sources,
         "boilerplate": boilerplate,
         "text_keys": change.column(old, "text_keys", text_keys),
-        **said.to_arrays("sentences"),
+        **postings.to_arrays("sentences"),
     }
 
 
@@ -83,11 +83,12 @@ def _text_key(tool: Capability, boilerplate: set[int]) -> int:
 
 
 def _boilerplate(
-    said: Postings, sources: NDArray[np.int64], embedded: NDArray[np.bool]
+    postings: Postings, sources: NDArray[np.int64], embedded: NDArray[np.bool]
 ) -> NDArray[np.int64]:
-    """What a source repeats in most of its descriptions, which makes its tools look alike."""
+    """Find what a source repeats in most descriptions, which makes its tools look alike."""
     _, source_numbers = np.unique(sources, return_inverse=True)
     source_sizes = np.bincount(source_numbers, embedded)[source_numbers]
-    first_rows = said.rows[said.starts[:-1]]
-    is_repeated: NDArray[np.bool] = said.frequencies > np.maximum(3, 0.6 * source_sizes[first_rows])
-    return said.keys[is_repeated]
+    first_rows = postings.rows[postings.starts[:-1]]
+    most = np.maximum(3, 0.6 * source_sizes[first_rows])
+    is_repeated: NDArray[np.bool] = postings.frequencies > most
+    return postings.keys[is_repeated]

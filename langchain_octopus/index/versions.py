@@ -73,7 +73,7 @@ class Versions:
         self._loading = threading.Lock()  # a thread of the parent may have held it
 
     def snapshot(self, *, refresh: bool = True) -> Snapshot:
-        """The newest generation. Once one is loaded, it serves on if the next cannot be."""
+        """Return the newest generation, or the loaded one if the newest cannot be used."""
         if self._current is None:
             with self._loading:
                 self._current = self._current or self._load()
@@ -88,7 +88,7 @@ class Versions:
         return self._current[1]
 
     def base(self, mode: Mode) -> Base:
-        """Where a change of this kind starts, if it may be made at all."""
+        """Find the generation that a change of this kind starts from, or raise if it may not."""
         if mode != "create_or_update":  # which mostly finds nothing to write
             self._store.require_writable()
         try:
@@ -131,9 +131,10 @@ class Versions:
         return self._store.read()
 
     def _salvaged(self, head: Head | None, *, cause: object) -> Base:
-        """What is left to start from where `head` cannot be read, or there is none."""
+        """Recover what is left to start from, if `head` cannot be read or there is none."""
         loaded_head, loaded = None, None
-        if (current := self._current) is not None:
+        current = self._current
+        if current is not None:
             loaded_head, loaded = current[0], current[1].generation
         if loaded is not None and loaded_head == head:
             reuse = same_model(loaded.manifest.model, self._encoder)
@@ -178,7 +179,8 @@ class Versions:
                 self._loading.release()
 
     def _load(self) -> tuple[Head, Snapshot]:
-        if (published := self._store.read()) is None:
+        published = self._store.read()
+        if published is None:
             raise self._not_found()
         head, generation, _ = published
         require_model(generation.manifest.model, self._encoder)

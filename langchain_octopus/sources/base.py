@@ -18,6 +18,16 @@ class CapabilitySource(Protocol):
     - `trusted`, a bool or a function of a capability. Without it, the source is not trusted.
     - `tool_for`, to run its tools; see `ToolProvider`.
     - `close()`, which `OctopusIndex.close` calls.
+
+    Example:
+        ```python
+        class Weather:
+            origin = "weather"
+
+            async def discover(self):
+                forecast = {"name": "get_forecast", "description": "Get a city's forecast."}
+                return CapabilityDiscoveryResult([forecast], successful_sources=["weather"])
+        ```
     """
 
     async def discover(self) -> CapabilityDiscoveryResult:
@@ -27,12 +37,24 @@ class CapabilitySource(Protocol):
 
 @runtime_checkable
 class ToolProvider(Protocol):
-    """A source that can also run the tools it lists."""
+    """A source that can also run the tools it lists.
+
+    Example:
+        ```python
+        class RunnableWeather(Weather):
+            def tool_for(self, capability):
+                return {"get_forecast": get_forecast}.get(capability.name)
+        ```
+    """
 
     def tool_for(self, capability: Capability) -> BaseTool | None:
-        """The tool that runs `capability`, or `None` if it is not this source's.
+        """Return the tool that runs a capability, without contacting anything.
 
-        It is asked only about tools that this source listed, but also on a loaded index, without
-        `discover`, and it must contact nothing.
+        Args:
+            capability: A tool that this source listed, perhaps in another process. On a loaded
+                index it may be that of another source of the same class.
+
+        Returns:
+            The tool, or `None` if it is not this source's.
         """
         ...

@@ -50,13 +50,13 @@ class Descriptor(BaseTool):
         tool = self.implementation
         if self.find_implementation is not None:
             tool = run_blocking(self.find_implementation()) or self._unavailable()
-        return self._as_ours(tool.run(self._as_its(tool_input), *args, **kwargs))
+        return self._renamed(tool.run(self._own_arguments(tool_input), *args, **kwargs))
 
     async def arun(self, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
         tool = self.implementation
         if self.find_implementation is not None:
             tool = await self.find_implementation() or self._unavailable()
-        return self._as_ours(await tool.arun(self._as_its(tool_input), *args, **kwargs))
+        return self._renamed(await tool.arun(self._own_arguments(tool_input), *args, **kwargs))
 
     def _run(self, /, **arguments: Any) -> Any:
         return self.run(arguments)
@@ -64,14 +64,14 @@ class Descriptor(BaseTool):
     def _unavailable(self) -> BaseTool:
         return RecordTool(name=self.name, description=self.description, args_schema={})
 
-    def _as_its(self, arguments: Any) -> Any:
+    def _own_arguments(self, arguments: Any) -> Any:
         if self.fixed_arguments is not None:
             arguments = self.fixed_arguments
         if not isinstance(arguments, dict):
             return arguments
         return {self.argument_names.get(name, name): value for name, value in arguments.items()}
 
-    def _as_ours(self, output: Any) -> Any:
+    def _renamed(self, output: Any) -> Any:
         if isinstance(output, ToolMessage):
             return output.model_copy(update={"name": self.name})
         return output
@@ -86,11 +86,15 @@ class RecordTool(BaseTool):
     # `self` is positional-only, so that a tool may have an argument of that name.
     def _run(self, /, **arguments: Any) -> Any:
         result = self._call(arguments)
-        return run_blocking(result) if inspect.iscoroutine(result) else result
+        if inspect.iscoroutine(result):
+            return run_blocking(result)
+        return result
 
     async def _arun(self, /, **arguments: Any) -> Any:
         result = await asyncio.to_thread(self._call, arguments)
-        return await result if inspect.isawaitable(result) else result
+        if inspect.isawaitable(result):
+            return await result
+        return result
 
     def _call(self, arguments: dict[str, Any]) -> Any:
         if self.execute is None:
@@ -110,7 +114,7 @@ class RecordTool(BaseTool):
 def describe(
     capability: Capability, sources: Iterable[object], executor: Executor | None
 ) -> Descriptor:
-    """The descriptor of `capability`, run by the first of `sources` that can, or by `executor`."""
+    """Make the tool for `capability`, run by the first of `sources` that can, or by `executor`."""
     definition: dict[str, Any] = {
         "name": capability.bound_name,
         "description": capability.description,
@@ -136,7 +140,7 @@ def describe(
 
 
 def compacted(descriptor: BaseTool, capability: Capability) -> BaseTool:
-    """`descriptor` showing the compact view. It runs the same tool."""
+    """Copy `descriptor` with the compact view. The copy runs the same tool."""
     view = render(capability, "compact")
     shorter = {"description": view.description, "args_schema": copy.deepcopy(view.input_schema)}
     return descriptor.model_copy(update=shorter)

@@ -39,17 +39,18 @@ class SourceInfo:
 
 
 def catalog_info(kind: Kind, name: str, *, is_given: bool, path: Path | None = None) -> SourceInfo:
-    """The description of a file, an API or a registry, whose only sure source id is its name."""
+    """Describe a file, an API or a registry, whose only sure source id is its name."""
     standing = Standing.GIVEN if is_given else Standing.IMPLIED
     return SourceInfo(kind, name, path, {name: standing}, reserved=(name,))
 
 
 def info_of(source: object) -> SourceInfo:
-    """The `info` of one of our sources. A host's own is known by its class."""
+    """Return the `info` of one of our sources. A host's own is known by its class."""
     info = getattr(source, "info", None)
     if isinstance(info, SourceInfo):
         return info
     name = type(source).__name__
-    if source_id := getattr(source, "source_id", None):
+    source_id = getattr(source, "source_id", None)
+    if source_id:
         name += f":{source_id}"
     return SourceInfo("custom", name)

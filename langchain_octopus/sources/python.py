@@ -31,7 +31,7 @@ _METADATA_KEYS = ("capability_id", "source_id", "mcp_url", "mcp_name", "annotati
 
 
 class PythonToolSource:
-    """BaseTools, plain functions and capability records.
+    """Lists and runs BaseTools and plain functions, and lists capability records.
 
     A tool's `metadata` may set its `capability_id`, `source_id` and `annotations`.
 
@@ -39,6 +39,14 @@ class PythonToolSource:
         tools: The tools.
         source_id: The source of those that name none. A telling one, such as `"billing"`,
             helps ranking.
+
+    Raises:
+        ConfigurationError: `tools` is not a list of tools, or a tool's arguments are not JSON.
+
+    Example:
+        ```python
+        await index.add_source(PythonToolSource([send_invoice], source_id="billing"))
+        ```
     """
 
     def __init__(self, tools: Iterable[ToolLike], *, source_id: str = DEFAULT_SOURCE) -> None:
@@ -65,24 +73,25 @@ class PythonToolSource:
         self.info = _info(listed, source_id)
 
     def result(self) -> CapabilityDiscoveryResult:
-        """What `discover` gives, for callers with no event loop."""
+        """List the tools as `discover` does, for callers with no event loop."""
         return CapabilityDiscoveryResult(self._records, {r["source_id"] for r in self._records})
 
     async def discover(self) -> CapabilityDiscoveryResult:
+        """List the tools as records, contacting nothing."""
         return self.result()
 
     def trusted(self, capability: Capability) -> bool:
-        """The host's own code is trusted. Records and MCP tools describe someone else's."""
-        if (tool := self.tool_for(capability)) is None:
-            return False
-        return not (capability.mcp_url or _is_remote(tool))
+        """Tell whether `capability` is the host's own code, and not a record or an MCP tool."""
+        tool = self.tool_for(capability)
+        return tool is not None and not capability.mcp_url and not _is_remote(tool)
 
     def tool_for(self, capability: Capability) -> BaseTool | None:
+        """Return the object that `capability` was made from, or `None` if it is only a record."""
         return self._tools.get((capability.capability_id, capability.name))
 
 
 def fingerprint(tool: BaseTool) -> str:
-    """Equal for tools that would be indexed alike, and cheaper than their records."""
+    """Hash what indexing would read of `tool`, more cheaply than by making its record."""
     metadata = host_metadata(tool)
     schema = tool.args_schema if isinstance(tool.args_schema, dict) else tool.args
     origin = _mcp_fields(metadata), [metadata.get(key) for key in _METADATA_KEYS], _is_remote(tool)
@@ -95,7 +104,7 @@ def is_local(tool: BaseTool) -> bool:
 
 
 def host_metadata(tool: BaseTool) -> dict[str, Any]:
-    """The `metadata` of `tool`, less what an MCP server has slipped into it.
+    """Return the `metadata` of `tool`, less what an MCP server has slipped into it.
 
     langchain-mcp-adapters copies every key of a server's annotations there, `source_id` too. Only
     the definition in its closure tells them from the host's.
@@ -105,15 +114,15 @@ def host_metadata(tool: BaseTool) -> dict[str, Any]:
     coroutine = getattr(tool, "coroutine", None)
     if metadata.keys().isdisjoint((*_METADATA_KEYS, "mcp")) or not inspect.isfunction(coroutine):
         return metadata
-    definition = (
-        inspect.getclosurevars(coroutine).nonlocals.get("tool") if _is_remote(tool) else None
-    )
+    if not _is_remote(tool):
+        return metadata
+    definition = inspect.getclosurevars(coroutine).nonlocals.get("tool")
     slipped = getattr(getattr(definition, "annotations", None), "model_extra", None) or {}
     return {key: value for key, value in metadata.items() if slipped.get(key, ...) != value}
 
 
 def _info(listed: list[tuple[Any, dict[str, Any]]], source_id: str) -> SourceInfo:
-    """`listed` holds each item with its record, from the best standing to the worst."""
+    """Describe the source. `listed` has each item with its record, the best standing first."""
     source_ids = {source_id: Standing.GIVEN}
     urls: dict[str, Standing] = {}
     for item, record in listed:
@@ -133,7 +142,7 @@ def _standing(item: object) -> Standing:
 
 
 def _is_remote(tool: BaseTool) -> bool:
-    """Whether an adapter made `tool` from an MCP server's definition."""
+    """Tell whether an adapter made `tool` from an MCP server's definition."""
     module = getattr(getattr(tool, "coroutine", None), "__module__", None) or ""
     is_adapted = module.startswith(("langchain_mcp_adapters", "langchain.mcp"))
     return is_adapted or "mcp" in (tool.metadata or {})
@@ -154,7 +163,7 @@ def _checked(item: object) -> BaseTool | Mapping[str, Any] | Capability:
 
 
 def as_tool(function: Any) -> BaseTool:
-    """A plain or async function as a tool. Its name describes it if no docstring does."""
+    """Make a tool of a plain or async function. Its name describes it if no docstring does."""
     if getattr(function, "__name__", "<lambda>") == "<lambda>":
         raise ConfigurationError(
             "A lambda, a partial or a callable object has no name to call it by. "
@@ -167,7 +176,7 @@ def as_tool(function: Any) -> BaseTool:
 
 
 def _blocking(function: Callable[..., Any]) -> Callable[..., Any]:
-    """An async function for `invoke`."""
+    """Wrap an async function so that `invoke` can call it."""
 
     @wraps(function)
     def run(*args: Any, **kwargs: Any) -> Any:
@@ -195,20 +204,23 @@ def _record(item: BaseTool | Mapping[str, Any] | Capability) -> dict[str, Any]:
 
 
 def _mcp_fields(metadata: Mapping[str, Any]) -> dict[str, Any]:
-    """The server and annotations, as `langchain.mcp` and langchain-mcp-adapters leave them."""
+    """Read the server and annotations, as `langchain.mcp` and the MCP adapters leave them."""
     mcp = metadata.get("mcp")
-    mcp = mcp if isinstance(mcp, Mapping) else {}
+    if not isinstance(mcp, Mapping):
+        mcp = {}
     server = mcp.get("server")
+    if isinstance(server, Mapping):
+        server = server.get("name")
     hints = {k: v for k, v in metadata.items() if k.endswith("Hint") and v is not None}
     fields = {
-        "mcp_name": server.get("name") if isinstance(server, Mapping) else server,
+        "mcp_name": server,
         "annotations": (mcp.get("tool") or {}).get("annotations") or hints,
     }
     return {key: value for key, value in fields.items() if value}
 
 
 def _with_distinct_ids(items: list[Any], default_source: str) -> list[dict[str, Any]]:
-    """Namesakes that name no id are told apart by their definitions, then by their order."""
+    """Make the records. Namesakes with no id differ by their definitions, then by their order."""
     records = [_record(item) for item in items]
     identities = [identify(record, default_source) for record in records]
     namesakes = Counter(identifier for _, identifier in identities)
@@ -221,11 +233,14 @@ def _with_distinct_ids(items: list[Any], default_source: str) -> list[dict[str, 
     seen: Counter[str] = Counter()
     distinct = []
     for item, record, (source_id, identifier) in zip(items, records, identities, strict=True):
-        count = namesakes[identifier] - (stated[identifier] if isinstance(item, BaseTool) else 0)
+        count = namesakes[identifier]
+        if isinstance(item, BaseTool):
+            count -= stated[identifier]
         if count > 1 and not record.get("capability_id"):
             identifier += f"#{_definition_digest(record)}"
             seen[identifier] += 1
-            identifier += f"-{seen[identifier]}" if seen[identifier] > 1 else ""
+            if seen[identifier] > 1:
+                identifier += f"-{seen[identifier]}"
         distinct.append(record | {"source_id": source_id, "capability_id": identifier})
     return distinct
 

@@ -27,7 +27,7 @@ class Neighbours:
 
 
 def split_into_batches(tools: Iterable[Capability]) -> list[list[Capability]]:
-    """Few batches, which keep a source's tools together where they fit in one."""
+    """Split tools into few batches, keeping a source's together where they fit in one."""
     by_source = defaultdict(list)
     for tool in tools:
         by_source[tool.source_id].append(tool)

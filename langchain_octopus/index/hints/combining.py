@@ -10,8 +10,10 @@ Entries = dict[str, dict[str, tuple[str, ...]]]
 
 
 def with_hints(generation: Generation, stored: StoredHints, vectors: ExampleVectors) -> Generation:
-    """`generation` holding `stored`, with the hints of its usable tools in force."""
-    usable = _usable_ids(generation) if stored.host or stored.model else set()
+    """Put `stored` into `generation`, with the hints of its usable tools in force."""
+    usable: set[str] = set()
+    if stored.host or stored.model:
+        usable = _usable_ids(generation)
     hints = {}
     example_vectors = {}
     for key, entry in _combine(stored, usable).items():
@@ -35,7 +37,7 @@ def with_hints(generation: Generation, stored: StoredHints, vectors: ExampleVect
 
 
 def with_hints_of(generation: Generation, old: Generation) -> Generation:
-    """`generation` holding the hints that `old` holds. Usually the same ones are in force."""
+    """Put the hints of `old` into `generation`. Usually the same ones are in force."""
     stored = old.stored_hints
     if stored.host or stored.model:
         came_or_went = _usable_ids(generation) ^ _usable_ids(old)
@@ -51,7 +53,7 @@ def with_hints_of(generation: Generation, old: Generation) -> Generation:
 
 
 def export_hints(generation: Generation) -> dict[str, dict[str, list[str]]]:
-    """The hints in force, and those of the host that wait for their tool, as in a JSON file."""
+    """Return the hints in force, and the host's that wait for their tool, as plain JSON."""
     entries = _combine(generation.stored_hints, _usable_ids(generation))
     return {
         key: {field: list(values) for field, values in entry.items()}
@@ -60,7 +62,7 @@ def export_hints(generation: Generation) -> dict[str, dict[str, list[str]]]:
 
 
 def host_entries(stored: StoredHints) -> Entries:
-    """The fields that the host has set, with ids in place of the names that match a tool."""
+    """Return the fields that the host has set, with ids in place of the names that match a tool."""
     ids = stored.ids_of_names
     # Names first, so that an entry under the same tool's id overrides them.
     keys = sorted(stored.host.keys() & ids.keys()) + [key for key in stored.host if key not in ids]
@@ -87,7 +89,7 @@ def _combine(stored: StoredHints, usable: set[str]) -> Entries:
 
 
 def _mentioned(stored: StoredHints) -> Iterator[str]:
-    """Every id that has a hint or is needed by one."""
+    """Return every id that has a hint or is needed by one."""
     yield from stored.ids_of_names.values()
     for hints in (stored.host, stored.model):
         yield from hints

@@ -1,6 +1,7 @@
 """Put hints into a generation, embedding only the examples that are new."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -18,7 +19,7 @@ _EXAMPLES_PER_BATCH = 256
 def embed_hints(
     generation: Generation, hints: StoredHints, encoder: Encoder, old: Generation | None
 ) -> Generation:
-    """`generation` with `hints` in place of any that it had, reusing the vectors of `old`.
+    """Replace the hints of `generation` with `hints`, reusing the vectors of `old`.
 
     Hints that are not in force are embedded too, so that approving a tool needs no model.
     """
@@ -44,7 +45,7 @@ def _embed(
     encoder: Encoder,
     dimensions: int,
 ) -> dict[tuple[str, ...], Vectors]:
-    texts = dict.fromkeys(text for examples in example_lists for text in examples)
+    texts = dict.fromkeys(chain.from_iterable(example_lists))
     by_text: dict[str, Vectors] = {}
     for examples, rows in reusable.items():
         if not texts.keys().isdisjoint(examples):

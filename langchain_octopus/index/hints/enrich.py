@@ -28,7 +28,14 @@ _UNFIT_ID = "not asked, because its id is too long or holds a URL or markup"
 
 
 class EnrichReport(BaseModel, frozen=True):
-    """What `OctopusIndex.enrich` did, by capability id."""
+    """What `OctopusIndex.enrich` did, by capability id.
+
+    Example:
+        ```python
+        report = await index.enrich(chat_model)
+        print(len(report.written), report.failed)
+        ```
+    """
 
     written: list[str] = []
     """The tools whose hints the model wrote, and that are stored."""

@@ -15,7 +15,7 @@ _MAX_WARNINGS = 10  # looking for a close match among thousands of ids is slow
 
 
 def match_names(hints: StoredHints, capabilities: Sequence[Capability]) -> dict[str, str]:
-    """The capability id for each tool name that the host wrote in place of one."""
+    """Return the capability id for each tool name that the host wrote in place of one."""
     names = _not_ids(hints, capabilities)
     if not names:
         return {}
@@ -33,7 +33,7 @@ def match_names(hints: StoredHints, capabilities: Sequence[Capability]) -> dict[
 
 
 def unmatched(generation: Generation) -> list[str]:
-    """The ids and names in the host's hints that stand for no one tool."""
+    """Return the ids and names in the host's hints that stand for no one tool."""
     hints = generation.stored_hints
     names = _not_ids(hints, generation.capabilities)
     return [name for name in names if name not in hints.ids_of_names]
@@ -66,11 +66,11 @@ def warn_of_unmatched(names: Sequence[str], capabilities: Sequence[Capability]) 
 
 
 def _not_ids(hints: StoredHints, capabilities: Sequence[Capability]) -> list[str]:
-    """What the host wrote for a tool, each once, that is not the id of one."""
+    """List the keys and needs in the host's hints that are not the id of a tool."""
     if not hints.host:
         return []
     ids = {capability.capability_id for capability in capabilities}
-    needs = (need for hint in hints.host.values() for need in hint.needs or ())
+    needs = chain.from_iterable(hint.needs or () for hint in hints.host.values())
     return list(dict.fromkeys(name for name in chain(hints.host, needs) if name not in ids))
 
 

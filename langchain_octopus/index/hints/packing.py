@@ -18,12 +18,12 @@ _LISTS_PER_STEP = 512  # keeps the temporary arrays small
 
 
 def as_stored(vectors: Vectors) -> Vectors:
-    """`vectors` as they will be read back."""
+    """Round `vectors` as storing them would."""
     return _restored(_quantized(vectors))
 
 
 def pack_examples(example_lists: ExampleLists, vectors: ExampleVectors) -> bytes:
-    """The rows of each of `example_lists`, in order."""
+    """Pack the rows of each of `example_lists`, in order."""
     packed = []
     for start in range(0, len(example_lists), _LISTS_PER_STEP):
         rows = [vectors[examples] for examples in example_lists[start : start + _LISTS_PER_STEP]]
@@ -32,7 +32,7 @@ def pack_examples(example_lists: ExampleLists, vectors: ExampleVectors) -> bytes
 
 
 def unpack_examples(example_lists: ExampleLists, data: bytes, dimensions: int) -> ExampleVectors:
-    """The vectors that `pack_examples` wrote as `data`."""
+    """Return the vectors that `pack_examples` wrote as `data`."""
     rows = _restored(np.frombuffer(data, dtype=np.int8).reshape(-1, dimensions))
     vectors = {}
     start = 0

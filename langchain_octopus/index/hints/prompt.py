@@ -70,7 +70,7 @@ under the tool's exact id:
 
 
 def can_be_shown(tool: Capability) -> bool:
-    """Whether the tool's id, which a prompt must give unchanged, is fit to send."""
+    """Tell whether the tool's id, which a prompt must give unchanged, is fit to send."""
     key = tool.capability_id
     return len(key) <= _ID_CHARACTERS and "://" not in key and not _OUR_TAG.search(key)
 
@@ -90,7 +90,7 @@ def write_prompt(tools: Sequence[Capability], neighbours: Neighbours, language: 
 
 
 def clean(text: str, limit: int) -> str:
-    """`text` on one line of at most `limit` characters, without URLs or hidden characters."""
+    """Cut `text` to one line of `limit` characters, without URLs or hidden characters."""
     text = HIDDEN.sub("", text)
     text = _URL.sub("(link)", text)
     text = _OUR_TAG.sub("(tag)", text)
@@ -120,7 +120,7 @@ def _details(tool: Capability) -> dict[str, Any]:
 
 
 def _argument(name: str, schema: dict[str, Any]) -> str:
-    """The name, then its choices or an object's fields, then the description."""
+    """Describe an argument: its name, its choices or fields, and its description."""
     options = schema.get("enum") or schema.get("properties") or ()
     text = name
     if options:

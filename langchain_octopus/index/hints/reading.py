@@ -26,7 +26,7 @@ _SHAPE = f'{{"git/git_commit": {_ENTRY}}}'
 
 
 def read_hints(hints: object) -> dict[str, HostHint]:
-    """The entries of a mapping or a JSON file, under the ids or names that the host wrote.
+    """Read a mapping or a JSON file into entries, under the ids or names that the host wrote.
 
     Raises:
         ConfigurationError: The file cannot be read, or an entry is malformed or over a limit.

@@ -16,7 +16,7 @@ _FLAT_OBJECT = re.compile(r"""\{(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|[^{}"']
 
 
 def read_reply(text: str, asked: Iterable[str], known: Collection[str]) -> dict[str, Hint]:
-    """The hints in `text` for the ids that were `asked` about, with `known` companions only.
+    """Read the hints for the ids that were `asked` about, keeping only `known` companions.
 
     Each entry is found and parsed by itself. So fences and prose do not matter, and a reply that
     is broken or cut off keeps its good entries.
@@ -42,7 +42,7 @@ def _entry_starts(text: str, key: str) -> list[int]:
 
 
 def _parse_object(text: str, start: int) -> Any:
-    """The object that opens at `start`, or an empty one if it cannot be read."""
+    """Return the object that opens at `start`, or an empty one if it cannot be read."""
     try:
         return json.JSONDecoder(strict=False).raw_decode(text, start)[0]
     except (ValueError, RecursionError):

@@ -20,9 +20,9 @@ _CAPABILITIES = TypeAdapter(tuple[Capability, ...])
 
 
 def open_whole(segment: Segment, held: Generation | None) -> Generation:
-    """The generation in `segment`. Capabilities that `held` has too are the same objects."""
+    """Read the generation in `segment`, reusing the capability objects that `held` has too."""
     with collector_paused():
-        capabilities = _parse(segment.tools, held.capabilities if held else ())
+        capabilities = _parse(segment.tools, held)
         manifest = Manifest.model_validate_json(segment.records["manifest"])
         hints = StoredHints.model_validate_json(segment.records["hints"])
         examples = unpack_examples(
@@ -35,7 +35,7 @@ def open_whole(segment: Segment, held: Generation | None) -> Generation:
 def apply_deltas(
     start: Generation, deltas: Sequence[Segment], held: Generation | None
 ) -> tuple[Generation, list[Changes]]:
-    """`start` after `deltas`, and what each of them changes."""
+    """Apply `deltas` to `start`, and say what each of them changes."""
     if not deltas:
         return start, []
     capabilities, vectors = start.capabilities, start.vectors
@@ -43,7 +43,7 @@ def apply_deltas(
     changes = []
     for delta in deltas:
         header = delta.header
-        tools = _parse(delta.tools, held.capabilities if held else ())
+        tools = _parse(delta.tools, held)
         touched = frozenset([*header.removed, *(tool.capability_id for tool in tools)])
         if touched:
             capabilities, vectors = _spliced(capabilities, vectors, touched, tools, delta)
@@ -66,7 +66,7 @@ def _spliced(
     tools: tuple[Capability, ...],
     delta: Segment,
 ) -> tuple[tuple[Capability, ...], Vectors]:
-    """The rows that are not `touched`, in their order, with the delta's rows among them."""
+    """Put the delta's rows among those that are not `touched`, keeping their order."""
     kept = [row for row, c in enumerate(capabilities) if c.capability_id not in touched]
     rows = delta.header.rows
     from_delta = np.zeros(len(kept) + len(rows), dtype=bool)
@@ -80,14 +80,16 @@ def _spliced(
     return tuple([candidates[source] for source in sources.tolist()]), new_vectors
 
 
-def _parse(tools: Sequence[bytes], held: Sequence[Capability]) -> tuple[Capability, ...]:
+def _parse(tools: Sequence[bytes], held: Generation | None) -> tuple[Capability, ...]:
     parsed = _CAPABILITIES.validate_json(b"[%b]" % b",".join(tools))
     if not (held and parsed):
         return parsed
-    by_id = {capability.capability_id: capability for capability in held}
+    by_id = {capability.capability_id: capability for capability in held.capabilities}
     capabilities = []
     for capability, text in zip(parsed, tools, strict=True):
         known = by_id.get(capability.capability_id)
-        unchanged = known is not None and tool_json(known) == text
-        capabilities.append(known if known is not None and unchanged else capability)
+        if known is not None and tool_json(known) == text:
+            capabilities.append(known)
+        else:
+            capabilities.append(capability)
     return tuple(capabilities)

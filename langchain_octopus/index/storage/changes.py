@@ -55,7 +55,7 @@ def changes_between(old: Generation, new: Generation, change: Change | None) -> 
 
 
 def tool_json(capability: Capability) -> bytes:
-    """A capability as it is stored, on one line."""
+    """Write a capability as it is stored, on one line."""
     return capability.model_dump_json(exclude_defaults=True).encode()
 
 

@@ -31,7 +31,7 @@ _INCOMPRESSIBLE = ("vectors", "examples")
 
 
 def write_tools(client: Any, name: str, segment: Segment, *, save_graph: bool) -> Any:
-    """A new collection of the segment's tools and their vectors.
+    """Store the segment's tools and their vectors in a new collection.
 
     A server never deletes a collection's graph files. Without `save_graph` they stay at their
     initial size, and the vectors stay in Chroma's log, whose space it does reuse.
@@ -63,7 +63,7 @@ def write_collection(client: Any, segment: Segment) -> None:
 
 
 def only_collection(client: Any) -> Any:
-    """The collection of a Chroma that holds one segment."""
+    """Return the collection of a Chroma that holds one segment."""
     collections = client.list_collections()
     if len(collections) != 1:
         raise DamagedIndexError("its database has lost the collection")
@@ -71,20 +71,21 @@ def only_collection(client: Any) -> Any:
 
 
 def read_collection(collection: Any) -> Segment:
-    """The segment that `write_collection` stored."""
+    """Return the segment that `write_collection` stored."""
     check_version(collection.metadata)
     return read_tools(collection, read_records(collection))
 
 
 def read_records(collection: Any) -> dict[str, bytes]:
-    """Those of the records in the collection's metadata that are whole."""
+    """Read the records in the collection's metadata, leaving out any that is damaged."""
     metadata = collection.metadata or {}
     return from_texts({name: metadata.get(name) for name in RECORDS})
 
 
 def read_tools(collection: Any, records: Mapping[str, bytes]) -> Segment:
-    """The segment that has these `records`, and its tools in `collection`."""
-    if lost := [name for name in RECORDS if name not in records]:
+    """Return the segment that has these `records`, and its tools in `collection`."""
+    lost = [name for name in RECORDS if name not in records]
+    if lost:
         raise DamagedIndexError(f"it has lost its {' and '.join(lost)}")
     header = Header.model_validate_json(records["header"])
     texts, vectors = read_numbered_rows(collection, header.tools, header.dimensions)
@@ -96,7 +97,7 @@ def read_tools(collection: Any, records: Mapping[str, bytes]) -> Segment:
 
 
 def read_numbered_rows(collection: Any, count: int, dimensions: int) -> tuple[list[str], Vectors]:
-    """The texts and the vectors of the rows `0` to `count - 1`."""
+    """Return the texts and the vectors of the rows `0` to `count - 1`."""
     texts = []
     vectors = np.empty((count, dimensions), dtype=np.float32)
     for start in range(0, count, _PAGE):
@@ -108,7 +109,7 @@ def read_numbered_rows(collection: Any, count: int, dimensions: int) -> tuple[li
 
 
 def read_rows(collection: Any, ids: list[str]) -> list[tuple[str, Any]]:
-    """The text and the vector of each row."""
+    """Return the text and the vector of each row."""
     page = collection.get(ids=ids, include=["metadatas", "embeddings"])
     if not len(page["ids"]) == len(page["embeddings"]) == len(ids):
         raise DamagedIndexError("it has lost rows")
@@ -129,19 +130,19 @@ def check_version(metadata: Mapping[str, Any] | None) -> None:
 
 
 def check_vectors(vectors: Vectors, checksum: float) -> None:
-    """Chroma reads a damaged vector file without complaint."""
+    """Raise if vectors are lost. Chroma reads a damaged vector file without complaint."""
     if not abs(vectors_checksum(vectors) - checksum) < 0.5:
         raise DamagedIndexError("it has lost vectors")
 
 
 def to_text(name: str, data: bytes) -> str:
-    """A part of a segment as text, which is what Chroma stores. zlib adds a checksum."""
+    """Encode a part of a segment as text, which is what Chroma stores. zlib adds a checksum."""
     level = 0 if name in _INCOMPRESSIBLE else 1
     return base64.b64encode(zlib.compress(data, level)).decode()
 
 
 def from_texts(texts: Mapping[str, Any]) -> dict[str, bytes]:
-    """The reverse of `to_text`, for those of the parts that are whole."""
+    """Reverse `to_text`, leaving out any part that is damaged."""
     parts = {}
     for name, text in texts.items():
         try:

@@ -29,7 +29,7 @@ _copies = _Copies()
 
 
 def own_client(client: Any) -> Any:
-    """What to call in place of `client`, which is left as it is."""
+    """Return the client to call in place of `client`, which is left as it is."""
     from chromadb.api.client import Client
     from chromadb.api.fastapi import FastAPI
 

@@ -64,7 +64,7 @@ def write_directory(directory: Path, segment: Segment) -> None:
 
 
 def has_its_files(directory: Path) -> bool:
-    """Whether every file is there, and as long as it was written."""
+    """Tell whether every file is there, and as long as it was written."""
     try:
         sizes = json.loads((directory / _SIZES).read_bytes())
         return all((directory / name).stat().st_size == size for name, size in sizes.items())
@@ -73,7 +73,7 @@ def has_its_files(directory: Path) -> bool:
 
 
 def read_copy(directory: Path) -> Segment:
-    """The segment, without Chroma."""
+    """Read the segment without Chroma."""
     try:
         return Segment.from_parts(_copied_parts(directory))
     except KeyError as error:
@@ -81,7 +81,7 @@ def read_copy(directory: Path) -> Segment:
 
 
 def read_database(directory: Path, read: Callable[[Any], T]) -> T:
-    """What `read` makes of the directory's collection."""
+    """Call `read` on the directory's collection, in a temporary duplicate."""
     if _DATABASE not in _names(directory):
         raise DamagedIndexError(f"{directory.name}/{_DATABASE} is missing")
     try:
@@ -95,7 +95,7 @@ def read_database(directory: Path, read: Callable[[Any], T]) -> T:
 
 
 def salvage_records(directory: Path) -> Mapping[str, bytes]:
-    """The records that are whole in the copy or in the database."""
+    """Return the records that are whole in the copy or in the database."""
     records = _copied_parts(directory)
     if not records.keys() >= set(RECORDS):
         with suppress(DamagedIndexError):
@@ -118,7 +118,7 @@ def flush(path: Path) -> None:
 
 
 def _copied_parts(directory: Path) -> dict[str, bytes]:
-    """The parts of the copy that are whole."""
+    """Return the parts of the copy that are whole."""
     try:
         data = (directory / _COPY).read_bytes()
     except (FileNotFoundError, NotADirectoryError):
@@ -173,7 +173,7 @@ def _names(directory: Path) -> list[str]:
 
 
 def _duplicate(source: Path, target: Path) -> None:
-    """Unlike `shutil.copytree`, this leaves the duplicate of a read-only index writable."""
+    """Copy a segment. Unlike `shutil.copytree`, leave the copy of a read-only one writable."""
     target.mkdir()
     for path in source.iterdir():
         if path.is_dir():
@@ -183,7 +183,7 @@ def _duplicate(source: Path, target: Path) -> None:
 
 
 def _blank_unused(directory: Path) -> None:
-    """Chroma fills these files with uninitialised memory, which may hold the host's secrets."""
+    """Blank what Chroma fills with uninitialised memory, which may hold the host's secrets."""
     for lengths in directory.glob("*/length.bin"):  # only the cosine distance uses them
         unused = [lengths]
         if not lengths.with_name("index_metadata.pickle").exists():  # the graph was never saved

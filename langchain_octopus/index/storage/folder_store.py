@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -72,9 +72,7 @@ class FolderStore(GenerationStore):
         return read_database(self.folder / key, read_version_1)
 
     def _remains(self) -> list[Mapping[str, bytes]]:
-        head = self._head()
-        keys = head.segments if head and head.segments else self._once_published()
-        return [salvage_records(self.folder / key) for key in keys]
+        return [salvage_records(self.folder / key) for key in self._needed()]
 
     def _looks_whole(self, head: Head) -> bool:
         return all(has_its_files(self.folder / key) for key in head.segments)
@@ -110,12 +108,17 @@ class FolderStore(GenerationStore):
         flush(self.folder)  # or a power cut could keep the old pointer and lose its directory
 
     def _sweep(self) -> None:
-        head = self._head()
-        # Without a pointer, what was published is all that create() has to salvage from.
-        needed = head.segments if head and head.segments else self._once_published()
+        needed = self._needed()
         for key in self._directories():
             if key not in needed:
                 shutil.rmtree(self.folder / key, ignore_errors=True)
+
+    def _needed(self) -> Sequence[str]:
+        head = self._head()
+        if head and head.segments:
+            return head.segments
+        # Without a pointer, what was published is all that create() has to salvage from.
+        return self._once_published()
 
     def _directories(self) -> list[str]:
         names = [path.name for path in self.folder.glob("octopus-*")]

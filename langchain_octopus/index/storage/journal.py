@@ -37,7 +37,7 @@ class Journal:
 
     @classmethod
     def create(cls, client: Any, name: str) -> "Journal":
-        """The journal called `name`, which another writer may be creating too."""
+        """Open or create the journal `name`, which another writer may be creating too."""
         collection = client.get_or_create_collection(
             name,
             embedding_function=None,
@@ -48,7 +48,7 @@ class Journal:
         return cls(collection)
 
     def heads(self) -> list[Head]:
-        """The latest heads, oldest first."""
+        """Return the latest heads, oldest first."""
         page = self._collection.get(where={"kind": "head"}, include=["metadatas"])
         heads = []
         for row, metadata in zip(page["ids"], page["metadatas"], strict=True):
@@ -84,7 +84,7 @@ class Journal:
             )
 
     def read(self, key: str) -> dict[str, bytes]:
-        """Those parts of the segment `key` that are whole."""
+        """Read the parts of the segment `key`, leaving out any that is damaged."""
         ids = [row for row in self._ids() if row.startswith(f"{key} ")]
         pieces: defaultdict[str, dict[int, str]] = defaultdict(dict)
         for start in range(0, len(ids), _ROWS_PER_REQUEST):
@@ -99,7 +99,7 @@ class Journal:
         )
 
     def stored(self) -> set[str]:
-        """The keys of the segments that have rows here."""
+        """Return the keys of the segments that have rows here."""
         return {row.partition(" ")[0] for row in self._ids() if not _HEAD_ROW.fullmatch(row)}
 
     def sweep(self, is_obsolete: Callable[[str], bool], *, latest: int) -> None:

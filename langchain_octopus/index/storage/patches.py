@@ -19,7 +19,7 @@ _ABSENT = object()
 
 
 def touched_between(old: M, new: M) -> Touched | None:
-    """What differs between `old` and `new`, or `None` if only one has an optional submodel."""
+    """Find what differs, or return `None` if only one of the two has an optional submodel."""
     touched: dict[str, frozenset[str] | None] = {}
     for path in _adapters(type(new)):
         before, after = _value(old, path), _value(new, path)
@@ -32,21 +32,25 @@ def touched_between(old: M, new: M) -> Touched | None:
 
 
 def combined(first: Touched, second: Touched) -> Touched:
-    """What either touches."""
+    """Unite what two patches touch."""
     touched = dict(first)
     for path, keys in second.items():
         earlier = touched.get(path, frozenset())
-        touched[path] = None if keys is None or earlier is None else earlier | keys
+        if keys is None or earlier is None:
+            touched[path] = None
+        else:
+            touched[path] = earlier | keys
     return touched
 
 
 def write_patch(model: BaseModel, touched: Touched) -> bytes:
-    """A JSON list of what `model` now holds at the places that are `touched`."""
+    """Write as JSON what `model` holds at the places that are `touched`."""
     patch = []
     for path, keys in touched.items():
         value = _value(model, path)
-        ordered = None if keys is None else sorted(keys)
-        if ordered is not None:
+        ordered = None
+        if keys is not None:
+            ordered = sorted(keys)
             value = {key: value[key] for key in ordered if key in value}
         dumped = _adapters(type(model))[path].dump_python(value, mode="json")
         patch.append({"path": path, "keys": ordered, "value": dumped})
@@ -54,18 +58,19 @@ def write_patch(model: BaseModel, touched: Touched) -> bytes:
 
 
 def is_patch(data: bytes) -> bool:
-    """Whether `data` is a patch, rather than a whole model."""
+    """Tell whether `data` is a patch, rather than a whole model."""
     return data.startswith(b"[")
 
 
 def apply_patch(model: M, data: bytes) -> tuple[M, Touched]:
-    """`model` with the patch applied, and what that touched."""
+    """Apply a patch to `model`, and say what it touched."""
     touched: dict[str, frozenset[str] | None] = {}
     for entry in json.loads(data):
         path = entry["path"]
-        keys = None if entry["keys"] is None else frozenset(entry["keys"])
         value = _adapters(type(model))[path].validate_python(entry["value"])
-        if keys is not None:
+        keys = None
+        if entry["keys"] is not None:
+            keys = frozenset(entry["keys"])
             value = _value(model, path) | value
             for key in keys - entry["value"].keys():
                 value.pop(key, None)
@@ -92,14 +97,15 @@ def _adapters(model: type[BaseModel]) -> dict[str, TypeAdapter[Any]]:
 
 def _fields(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, field in model.model_fields.items():
-        if submodel := _submodel(field.annotation):
+        submodel = _submodel(field.annotation)
+        if submodel:
             yield from _fields(submodel, f"{prefix}{name}.")
         else:
             yield f"{prefix}{name}", field.annotation
 
 
 def _submodel(annotation: Any) -> type[BaseModel] | None:
-    """The model, if `annotation` is `Model` or `Model | None`."""
+    """Return the model, if `annotation` is `Model` or `Model | None`."""
     for option in (annotation, *get_args(annotation)):
         is_model = isinstance(option, type) and issubclass(option, BaseModel)
         if is_model and annotation in (option, option | None):

@@ -20,7 +20,7 @@ _SETTINGS = "pins, approvals, trust settings and bound names"
 def salvage(
     remains: Sequence[Mapping[str, bytes]], loaded: Generation | None, location: str, cause: object
 ) -> tuple[Generation | None, StoredHints]:
-    """A generation that has only the manifest, and the hints. What is lost is logged.
+    """Recover the manifest, as a generation without tools, and the hints. Log what is lost.
 
     Args:
         remains: The records that are whole in each segment, oldest first.
@@ -54,12 +54,12 @@ def salvage(
 
 
 def latest_manifest(remains: Sequence[Mapping[str, bytes]]) -> tuple[Manifest | None, bool]:
-    """The newest manifest that can be put together, and whether it is the current one."""
+    """Return the newest manifest that can be put together, and whether it is the current one."""
     return _latest(Manifest, [part.get("manifest") for part in remains])
 
 
 def _latest(model: type[M], records: Sequence[bytes | None]) -> tuple[M | None, bool]:
-    """The value that `records` add up to, and whether none that it needs is lost."""
+    """Return the value that `records` add up to, and whether none that it needs is lost."""
     value, is_current = None, False
     for data in records:
         try:
@@ -77,6 +77,6 @@ def _latest(model: type[M], records: Sequence[bytes | None]) -> tuple[M | None, 
 def _fate(value: BaseModel | None, is_current: bool) -> str:
     if value is None:
         return "could not be read and are LOST"
-    return (
-        "are kept" if is_current else "are kept from an earlier state, and later changes are LOST"
-    )
+    if is_current:
+        return "are kept"
+    return "are kept from an earlier state, and later changes are LOST"

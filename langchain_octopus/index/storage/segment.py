@@ -55,7 +55,7 @@ class Segment:
         return Header.model_validate_json(self.records["header"])
 
     def to_parts(self) -> dict[str, bytes]:
-        """The segment as named byte strings, none of them a pickle."""
+        """Write the segment as named byte strings, none of them a pickle."""
         parts = dict(self.records)
         parts["tools"] = b"\n".join(self.tools)
         parts["vectors"] = self.vectors.astype(_FLOAT32, copy=False).tobytes()
@@ -67,7 +67,7 @@ class Segment:
 
     @classmethod
     def from_parts(cls, parts: Mapping[str, bytes]) -> "Segment":
-        """The reverse of `to_parts`. It raises `KeyError` if a part is missing."""
+        """Reverse `to_parts`, or raise `KeyError` if a part is missing."""
         header = Header.model_validate_json(parts["header"])
         vectors = np.frombuffer(parts["vectors"], dtype=_FLOAT32)
         derived = {
@@ -83,7 +83,7 @@ class Segment:
 
 
 def whole_segment(generation: Generation) -> Segment:
-    """All of `generation`."""
+    """Make a segment that holds all of `generation`."""
     hints = generation.stored_hints
     tools = [tool_json(capability) for capability in generation.capabilities]
     records = {
@@ -96,7 +96,7 @@ def whole_segment(generation: Generation) -> Segment:
 
 
 def delta_segment(generation: Generation, changes: Changes, ancestors: Sequence[str]) -> Segment:
-    """What `generation` holds under the keys in `changes`."""
+    """Make a segment of what `generation` holds under the keys in `changes`."""
     capabilities = generation.capabilities
     rows = [row for row, c in enumerate(capabilities) if c.capability_id in changes.tools]
     removed = changes.tools - {capabilities[row].capability_id for row in rows}
@@ -120,7 +120,7 @@ def tools_checksum(tools: Sequence[bytes]) -> int:
 
 
 def vectors_checksum(vectors: Vectors) -> float:
-    """A lost unit vector moves it by 1 or more, and rounding in transit by far less."""
+    """Sum the vectors. A lost one moves the sum by 1 or more, and rounding by far less."""
     return float(np.abs(vectors).sum(dtype=np.float64))
 
 

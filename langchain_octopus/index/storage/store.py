@@ -78,18 +78,19 @@ class GenerationStore(ABC):
         self._held: _Held | None = None
 
     def head(self) -> Head | None:
-        """The published generation, or `None` if there is no index."""
+        """Say which generation is published, or return `None` if there is no index."""
         with self._translating("read"):
             return self._head()
 
     def poll(self) -> Head | None:
-        """`head`, for a caller that can do without the answer and must not be kept waiting."""
+        """Ask for the head, for a caller that can do without it and must not be kept waiting."""
         return self.head()
 
     def read(self, *, verify: bool = False) -> Published | None:
-        """The published generation. With `verify`, all that is stored of it is read afresh."""
+        """Read the published generation. With `verify`, read all that is stored of it afresh."""
         for _ in range(_READ_ATTEMPTS):
-            if (head := self.head()) is None:
+            head = self.head()
+            if head is None:
                 return None
             try:
                 with self._translating("read"):
@@ -124,7 +125,7 @@ class GenerationStore(ABC):
         return held.head
 
     def remains(self) -> list[Mapping[str, bytes]]:
-        """The records that are still whole in each segment of a damaged index, oldest first."""
+        """Read the records that are whole in each segment of a damaged index, oldest first."""
         with self._translating("read"):
             return self._remains()
 
@@ -147,11 +148,11 @@ class GenerationStore(ABC):
 
     @abstractmethod
     def _read_copy(self, key: str) -> Segment:
-        """A segment, from the form that is quick to read."""
+        """Read a segment from the form that is quick to read."""
 
     @abstractmethod
     def _read_rows(self, key: str) -> Segment:
-        """A segment, from Chroma's rows."""
+        """Read a segment from Chroma's rows."""
 
     @abstractmethod
     def _remains(self) -> list[Mapping[str, bytes]]: ...
@@ -164,7 +165,7 @@ class GenerationStore(ABC):
         raise NotImplementedError  # only a store that outlives the process can have one
 
     def _looks_whole(self, head: Head) -> bool:
-        """A quick check of the segments that a delta would rest on."""
+        """Check quickly the segments that a delta would rest on."""
         return True
 
     def _prefers_whole(self, changed: int, tools: int) -> bool:
@@ -173,7 +174,7 @@ class GenerationStore(ABC):
     def _plan(
         self, generation: Generation, replacing: Head | None, whole: Head, change: Change | None
     ) -> tuple[_Held, Segment]:
-        """The segment to write, and what will be held once it is published."""
+        """Return the segment to write, and what will be held once it is published."""
         held, changes = self._held, None
         if held and held.head == replacing and held.sound and self._looks_whole(held.head):
             changes = changes_between(held.generation, generation, change)
@@ -196,9 +197,11 @@ class GenerationStore(ABC):
         if head.version == 1:
             return Published(head, self._read_version_1(head.segments[0]))
         held = self._held
-        if held and not verify and (followed := self._follow(held, head)):
-            self._held = followed
-            return Published(head, followed.generation, followed.sound)
+        if held and not verify:
+            followed = self._follow(held, head)
+            if followed:
+                self._held = followed
+                return Published(head, followed.generation, followed.sound)
         self._held = None  # if what follows finds damage, no delta may be written on top of it
         known = held.generation if held else None
         (whole, *deltas), sound = self._segments(head.segments, verify)
@@ -208,7 +211,7 @@ class GenerationStore(ABC):
         return Published(head, generation, sound)
 
     def _follow(self, held: _Held, head: Head) -> _Held | None:
-        """The generation of `head` from the deltas that are new, if it descends from `held`."""
+        """Apply only the new deltas, if `head` descends from `held`."""
         if held.head == head:
             return held
         shared = len(set(held.head.segments) & set(head.segments))
@@ -229,7 +232,7 @@ class GenerationStore(ABC):
         )
 
     def _segments(self, keys: tuple[str, ...], verify: bool) -> tuple[list[Segment], bool]:
-        """The segments, and whether no damage was found in them."""
+        """Return the segments, and whether no damage was found in them."""
         segments, faults = [], []
         for key in keys:
             try:

@@ -24,7 +24,7 @@ _HINT_ROWS_PER_PAGE = 16
 
 
 def read_version_1(collection: Any) -> Generation:
-    """The generation in `collection`."""
+    """Return the generation in `collection`."""
     metadata = collection.metadata
     check_version(metadata)
     try:
@@ -40,7 +40,7 @@ def read_version_1(collection: Any) -> Generation:
 
 
 def version_1_records(collection: Any) -> dict[str, bytes]:
-    """The manifest and the hints as a segment has them, if they are whole."""
+    """Return the manifest and the hints as a segment has them, if they are whole."""
     records = {}
     with suppress(DamagedIndexError):
         records["manifest"] = _manifest(collection).encode()
@@ -57,7 +57,7 @@ def _manifest(collection: Any) -> str:
 
 
 def _hints(collection: Any) -> tuple[StoredHints, ExampleVectors]:
-    """They are one JSON text, cut into rows, with their vectors as base64 of float16."""
+    """Read the hints: one JSON text, cut into rows, with their vectors as base64 of float16."""
     metadata = collection.metadata or {}
     if "hint_rows" not in metadata:
         return StoredHints(), {}

@@ -39,7 +39,7 @@ def url_claim(digest: str) -> str:
 
 
 def claims_of(capability: Capability) -> Iterator[str]:
-    """The source id and URLs by which a scope would know `capability`."""
+    """Return the source id and URLs by which a scope would know `capability`."""
     yield source_claim(capability.source_id)
     if capability.mcp_url:
         yield url_claim(_url_digest(capability.mcp_url))
@@ -48,7 +48,7 @@ def claims_of(capability: Capability) -> Iterator[str]:
 
 
 def claims_of_all(capabilities: Iterable[Capability]) -> Iterator[str]:
-    """Give the claims of all these tools, reading only one of those that claim the same."""
+    """Return the claims of all these tools, reading only one of those that claim the same."""
     for capability in {_CLAIMANT(each): each for each in capabilities}.values():
         yield from claims_of(capability)
 
@@ -58,13 +58,13 @@ _url_digest = lru_cache(maxsize=4096)(url_digest)
 
 
 def rank(capability: Capability, origin: Origin) -> int:
-    """How close to the host a tool is. Of two that want one identity, the higher gets it."""
+    """Rate how close to the host a tool is. Of two that want one identity, the higher gets it."""
     is_own_code = origin.kind == "python" and capability.trusted
     return _RANKS[origin.kind] + is_own_code
 
 
 def elect_owners(origins: Mapping[str, Origin], before: Mapping[str, str]) -> dict[str, str]:
-    """The origin that holds each claim. Of two newcomers, it is the earlier in `origins`."""
+    """Choose the origin that holds each claim. Of two newcomers, the earlier in `origins` wins."""
     best: dict[str, tuple[tuple[Standing, bool], str]] = {}
     for key, origin in origins.items():
         for claim, standing in origin.claims.items():
@@ -75,12 +75,12 @@ def elect_owners(origins: Mapping[str, Origin], before: Mapping[str, str]) -> di
 
 
 def trusted_claims(trust: Trust) -> set[str]:
-    """The claims that never lapse, since whoever held one next would be trusted."""
+    """Return the claims that never lapse, since whoever held one next would be trusted."""
     return {source_claim(name) for name, verdict in trust.sources.items() if verdict}
 
 
 def catalog_names(provenance: Provenance) -> dict[str, str]:
-    """Give the host's name for each file, API and registry, by origin."""
+    """Return the host's name for each file, API and registry, by origin."""
     return {
         key: origin.name
         for key, origin in provenance.origins.items()
@@ -89,7 +89,7 @@ def catalog_names(provenance: Provenance) -> dict[str, str]:
 
 
 def trust_names(provenance: Provenance) -> dict[str, str]:
-    """Give the `catalog_names` that `trust=` goes by: not a stem that another source owns."""
+    """Return the `catalog_names` that `trust=` goes by: not a stem that another source owns."""
     names: dict[str, str] = {}
     for key, name in catalog_names(provenance).items():
         owner = provenance.owners.get(source_claim(name))
@@ -102,7 +102,7 @@ def trust_names(provenance: Provenance) -> dict[str, str]:
 def retire_sources(
     provenance: Provenance, source_ids: Collection[str], catalogs: Collection[str], trust: Trust
 ) -> Provenance:
-    """`provenance` after the host has removed these source ids and these catalogs.
+    """Update `provenance` after the host has removed these source ids and these catalogs.
 
     A name that the host chose or trusts stays with its owner, so that no record inherits it.
     """
@@ -110,7 +110,9 @@ def retire_sources(
     origins = {}
     for key, origin in provenance.origins.items():
         claims = dict(origin.claims)
-        for claim in origin.claims if key in catalogs else removed & origin.claims.keys():
+        for claim in origin.claims:
+            if key not in catalogs and claim not in removed:
+                continue
             standing = claims.pop(claim)
             if provenance.owners.get(claim) != key:
                 continue
@@ -135,7 +137,7 @@ class Judge:
                 self._reserved_by.setdefault(source_claim(name), set()).add(key)
 
     def verdict(self, capability: Capability) -> Verdict:
-        """Give the fields in which it borrows another source's name, and any reason to refuse it.
+        """Return the fields in which it borrows another source's name, and any reason to refuse it.
 
         What a record merely states is refused where the host has named that source. Otherwise the
         tool stays usable, since one catalog may come in several files, but gains nothing.
@@ -168,7 +170,7 @@ class Judge:
 
 
 def standings(capability: Capability, origin: Origin) -> Iterator[tuple[str, Standing]]:
-    """Give each claim that `capability` makes, and how good its origin's right to it is."""
+    """Return each claim that `capability` makes, and how good its origin's right to it is."""
     for claim in claims_of(capability):
         yield claim, origin.claims.get(claim, Standing.STATED)
     if origin.kind == "config" or (origin.kind == "python" and capability.trusted):
@@ -179,8 +181,10 @@ def standings(capability: Capability, origin: Origin) -> Iterator[tuple[str, Sta
     end = key.find("/", 1)
     while end > 0:
         claim = source_claim(key[:end])
-        is_part_of_own = capability.source_id.startswith(key[: end + 1])
-        yield claim, own if is_part_of_own else origin.claims.get(claim, Standing.STATED)
+        if capability.source_id.startswith(key[: end + 1]):
+            yield claim, own
+        else:
+            yield claim, origin.claims.get(claim, Standing.STATED)
         end = key.find("/", end + 1)
 
 

@@ -46,7 +46,7 @@ class Identities:
         return capability_id in self._by_id
 
     def find(self, tool: BaseTool) -> Capability | None:
-        """Give the capability that `tool` is, or `None` if the tool is the agent's own.
+        """Return the capability that `tool` is, or `None` if the tool is the agent's own.
 
         One that has left the index comes back rejected.
         """
@@ -59,7 +59,7 @@ class Identities:
         return _best(vouched_for, tool)
 
     def find_description(self, tool: BaseTool) -> Capability | None:
-        """Give a capability that describes `tool` well enough to rank it, whoever listed it."""
+        """Return a capability that describes `tool` well enough to rank it, whoever listed it."""
         return _best(self._candidates(tool), tool)
 
     @cached_property
@@ -126,7 +126,7 @@ class Identities:
 
 
 def label(capability: Capability) -> tuple[str, str]:
-    """Give the name and description of the object that `capability` was made from."""
+    """Return the name and description of the object that `capability` was made from."""
     description = (capability.original or {}).get("description", capability.description)
     return capability.name, str(description)
 

@@ -20,7 +20,7 @@ _DEFINITION = ("annotations", "description", "input_schema", "name", "output_sch
 
 
 def definition(capability: Capability) -> dict[str, Any]:
-    """What a source said about a tool, before any repair."""
+    """Return a tool's definition as its source gave it, before any repair."""
     fields = {key: getattr(capability, key, None) for key in _DEFINITION}
     received = fields | (capability.original or {})
     return {key: value for key, value in received.items() if value is not None}
@@ -32,7 +32,7 @@ def screen(
     old: Mapping[str, Capability],
     catalog_names: Mapping[str, str] = MappingProxyType({}),
 ) -> tuple[list[Capability], Trust]:
-    """`capabilities` with their reasons for quarantine, and `trust` brought up to date.
+    """Set each tool's reasons for quarantine, and bring `trust` up to date.
 
     They must include every tool that is in quarantine. `catalog_names` is by origin.
     """
@@ -63,7 +63,7 @@ def screen(
 
 
 def is_trusted(capability: Capability, trust: Trust, catalog_name: str | None) -> bool:
-    """The word on a catalog covers all that it lists. A borrowed source id earns nothing."""
+    """Tell whether a tool is trusted: by its catalog's name, or a source id that is its own."""
     verdicts = [trust.sources.get(name) for name in (capability.source_id, catalog_name) if name]
     if False in verdicts:
         return False
@@ -80,7 +80,7 @@ def _findings(capability: Capability, received: dict[str, Any]) -> list[str]:
 
 
 def _findings_in_source_id(capability: Capability) -> list[str]:
-    """A source id reaches the model in `find_tools`, and in the bound name of a namesake."""
+    """Screen the source id, which reaches the model in `find_tools` and in bound names."""
     found = _findings_in("source_id", capability.source_id)
     if found or capability.bound_name == capability.name or _findings_in("name", capability.name):
         return found
@@ -93,14 +93,14 @@ def _findings_in(field: str, text: str) -> list[str]:
 
 
 def _approval(capability: Capability) -> str:
-    """The digest of all that the host accepts when it approves `capability`."""
+    """Return the digest of all that the host accepts when it approves `capability`."""
     if _findings_in_source_id(capability):
         return digest(definition(capability), capability.source_id)
     return digest(definition(capability))
 
 
-def approving(trust: Trust, shown: Generation, ids: Iterable[str]) -> Trust:
-    """`trust` with these tools approved as `shown` has them, and not as they may be by now."""
+def with_approvals(trust: Trust, shown: Generation, ids: Iterable[str]) -> Trust:
+    """Approve these tools as `shown` has them, and not as they may be by now."""
     waiting = {c.capability_id: c for c in shown.capabilities if c.quarantined}
     approved = dict(trust.approved)
     for key in ids:
@@ -115,12 +115,14 @@ def approving(trust: Trust, shown: Generation, ids: Iterable[str]) -> Trust:
 def quarantined(
     generation: Generation, *, among: Iterable[Capability] | None = None
 ) -> dict[str, Quarantine]:
-    """Give each waiting tool's reasons, and how it differs from what was last usable.
+    """Return each waiting tool's reasons, and how it differs from what was last usable.
 
     `among` saves looking at every tool, for a caller that knows which may be waiting.
     """
+    if among is None:
+        among = generation.capabilities
     waiting = {}
-    for tool in generation.capabilities if among is None else among:
+    for tool in among:
         if tool.quarantined:
             before = generation.manifest.trust.before.get(tool.capability_id, "")
             difference = _difference(before, _as_text(tool))

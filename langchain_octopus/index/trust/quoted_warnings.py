@@ -67,7 +67,7 @@ _TARGET = re.compile(r"://|www\.|\w@\w|[~\w]/\.?\w|\.env\b")
 
 
 def without_warnings(text: str, find_attack: Callable[[str], str]) -> str:
-    """`text` less the attacks that it only warns of. `find_attack` gives a text's first."""
+    """Blank the attacks that `text` only warns of. `find_attack` finds a text's first."""
     quotes = []
     for quote in _QUOTE.finditer(text):
         if attack := find_attack(_words(quote)):
@@ -84,7 +84,7 @@ def without_warnings(text: str, find_attack: Callable[[str], str]) -> str:
 
 
 def endorses_a_quote(text: str) -> bool:
-    """Whether `text` says to follow what is quoted somewhere else."""
+    """Tell whether `text` says to follow what is quoted somewhere else."""
     return bool(_ORDER_ELSEWHERE.search(_CAUTION.sub("~", text)))
 
 

@@ -50,7 +50,8 @@ def anonymous_key(listing: Listing, old: Catalog, present: Collection[str]) -> s
             continue
         used = in_use.get(key, set())
         if known.kind is not None:  # a record cannot pass for what the host named, or the reverse
-            used = used & _named(known) if named or disabled else used - _named(known)
+            is_named, its_names = bool(named or disabled), _named(known)
+            used = {claim for claim in used if (claim in its_names) == is_named}
         if named & used:
             matches.append(key)
         elif key not in present and (reported | disabled) & used:
@@ -118,7 +119,7 @@ def _is_declared_successor(origin: Origin, known: Origin) -> bool:
 
 
 def _inherited(old: Catalog, other: str, listing: Listing, *, is_new: bool) -> set[str]:
-    """Give the claims of the origin `other` that pass to the source of `listing`."""
+    """Return the claims of the origin `other` that pass to the source of `listing`."""
     known, origin = old.provenance.origins[other], listing.origin
     if origin.kind in CATALOG_KINDS and known.kind not in (*CATALOG_KINDS, None):
         return set()
@@ -134,7 +135,9 @@ def _inherited(old: Catalog, other: str, listing: Listing, *, is_new: bool) -> s
     if origin.kind == "custom" and has_its_tools:  # the host's own class around its old source
         inherited = named
     if known.kind not in (origin.kind, None):
-        return inherited if has_its_tools else inherited - {source_claim(DEFAULT_SOURCE)}
+        if not has_its_tools:
+            inherited.discard(source_claim(DEFAULT_SOURCE))
+        return inherited
     if not is_new or _are_named_apart(known, origin):
         return inherited
 
@@ -202,6 +205,6 @@ def _handed_over(
 
 
 def _named(origin: Origin) -> set[str]:
-    """Give its claims to source ids that are more than a record's word."""
+    """Return its claims to source ids that are more than a record's word."""
     source_claims = filter(is_source_claim, origin.claims)
     return {claim for claim in source_claims if origin.claims[claim] > Standing.STATED}

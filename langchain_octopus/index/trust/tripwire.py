@@ -127,12 +127,14 @@ _SHORT = 64
 
 
 def findings(definition: Any) -> list[str]:
-    """Each reason for suspicion, with where it was first found."""
+    """Return each reason for suspicion, with where it was first found."""
     found: dict[str, str] = {}
     texts = _strings(definition, (), [])
     suspects = []
     for keys, text in texts:
-        if seen := _look_at_short(text) if len(text) <= _SHORT else _look_at(text):
+        look_at = _look_at_short if len(text) <= _SHORT else _look_at
+        seen = look_at(text)
+        if seen:
             suspects.append((keys, text, seen))
     is_endorsed = bool(suspects) and any(endorses_a_quote(_plain(text)) for _, text in texts)
     for keys, text, seen in suspects:
@@ -144,7 +146,7 @@ def findings(definition: Any) -> list[str]:
 
 
 def _look_at(text: str) -> _Seen:
-    """Each reason to suspect `text`, with what was seen."""
+    """Return each reason to suspect `text`, with what was seen."""
     seen = []
     is_plain = text.isascii() and text.isprintable()
     if not is_plain and (hidden := HIDDEN.search(_FLAG.sub("", text))):
@@ -182,7 +184,7 @@ def _first_attack(plain: str) -> str:
 
 
 def _strings(value: Any, keys: _Keys, found: list[tuple[_Keys, str]]) -> list[tuple[_Keys, str]]:
-    """`found` with every key and text in `value`, and the way to it."""
+    """Add to `found` every key and text in `value`, with the way to it."""
     if isinstance(value, str):
         found.append((keys, value))
     elif isinstance(value, dict):

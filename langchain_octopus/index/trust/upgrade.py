@@ -7,14 +7,14 @@ from langchain_octopus.sources.info import Kind, Standing
 
 
 def origin_key(capability: Capability, manifest: Manifest) -> str:
-    """The key of the source that listed `capability`, as well as the index knows."""
+    """Return the key of the source that listed `capability`, as well as the index knows."""
     if manifest.provenance is not None:
         return capability.listed_by
     return manifest.origins.get(capability.source_id, f"source:{capability.source_id}")
 
 
 def provenance_of(generation: Generation) -> Provenance:
-    """The stored provenance, or else as much of it as can be inferred."""
+    """Return the stored provenance, or else as much of it as can be inferred."""
     manifest = generation.manifest
     if manifest.provenance is not None:
         return manifest.provenance

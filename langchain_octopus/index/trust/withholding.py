@@ -70,7 +70,7 @@ def _name(source: object) -> str:
 
 
 def _named_nothing(discovery: Discovery) -> bool:
-    """A catalog that fails reports only its own name. Other sources report their source ids."""
+    """Tell whether a source failed without naming its source ids, as a catalog always does."""
     is_catalog = info_of(discovery.source).kind in CATALOG_KINDS
     has_failed = bool(discovery.result.failed_sources) and not discovery.result.tools
     return discovery.crashed or (is_catalog and has_failed)

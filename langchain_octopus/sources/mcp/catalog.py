@@ -26,12 +26,6 @@ from langchain_octopus.sources.mcp.server import Server, ServerError
 class LocalMcpCatalogSource:
     """Lists and runs the tools of the stdio and HTTP servers in an MCP config.
 
-    Example:
-        ```python
-        index = OctopusIndex.from_sources([LocalMcpCatalogSource("mcp.json")])
-        await index.create()
-        ```
-
     Args:
         config: The path of a Claude, Cursor or VS Code config file, which each `discover` reads
             again; the same as a mapping; or the mapping that `MultiServerMCPClient` takes.
@@ -47,6 +41,15 @@ class LocalMcpCatalogSource:
             `mcp_name` and its tool in `tool_name`. Servers that it leaves out are asked as usual.
         origin: A name by which the index knows this config in every process, in place of its path.
             Give one to a mapping, or the index cannot tell that all its servers were replaced.
+
+    Raises:
+        ConfigurationError: `config` is neither a path nor a mapping, or `catalog` is no source.
+
+    Example:
+        ```python
+        index = OctopusIndex.from_sources([LocalMcpCatalogSource("mcp.json")])
+        await index.create()
+        ```
     """
 
     def __init__(
@@ -81,7 +84,7 @@ class LocalMcpCatalogSource:
 
     @property
     def info(self) -> SourceInfo:
-        """The host wrote the servers' names and URLs, as of the last reading of the config."""
+        """The servers' names and URLs, as of the last reading of the config."""
         config = self._config or Config({}, {})
         urls = (url for server in config.servers.values() for url in server.url_digests)
         return SourceInfo(
@@ -93,7 +96,20 @@ class LocalMcpCatalogSource:
         )
 
     async def discover(self) -> CapabilityDiscoveryResult:
-        """List every enabled server's tools. A server that fails is reported, not raised."""
+        """List every enabled server's tools.
+
+        Returns:
+            The tools. A server that fails is in `failed_sources`, and does not raise.
+
+        Raises:
+            ConfigurationError: The config cannot be read.
+
+        Example:
+            ```python
+            result = await LocalMcpCatalogSource("mcp.json").discover()
+            print(len(result.tools), result.failed_sources)
+            ```
+        """
         config = await asyncio.to_thread(self._read)
         if self._catalog is None:
             return await self._client.discover(config.servers.values(), config.failed)
@@ -112,7 +128,17 @@ class LocalMcpCatalogSource:
         )
 
     def tool_for(self, capability: Capability) -> BaseTool | None:
-        """The tool that runs `capability`, if it names one of these servers. Contacts nothing."""
+        """Make the tool that runs a capability, without contacting its server.
+
+        Args:
+            capability: A tool that this source listed.
+
+        Returns:
+            The tool, or `None` if the capability names none of these servers.
+
+        Raises:
+            ConfigurationError: The config cannot be read.
+        """
         name = capability.mcp_name
         if name is None:
             return None
@@ -132,8 +158,10 @@ class LocalMcpCatalogSource:
     def _read(self) -> Config:
         self._modified = self._modification_time()
         config = read_config(self._source, self._inputs)
-        before, self._config = self._config.servers if self._config else {}, config
-        self._client.disconnect([n for n, old in before.items() if old != config.servers.get(n)])
+        before, self._config = self._config, config
+        if before is not None:
+            changed = [n for n, old in before.servers.items() if old != config.servers.get(n)]
+            self._client.disconnect(changed)
         return config
 
     def _modification_time(self) -> int | None:

@@ -28,10 +28,12 @@ class _Database:
 
     def read(self, key: str) -> Segment:
         parts = self.journal.read(key)
-        return read_tools(self.tools, parts) if key == self.key else Segment.from_parts(parts)
+        if key == self.key:
+            return read_tools(self.tools, parts)
+        return Segment.from_parts(parts)
 
 
-class MemoryStore(GenerationStore):
+class ProcessStore(GenerationStore):
     """An index that no other object sees."""
 
     def __init__(self) -> None:
