@@ -106,6 +106,7 @@ def measure(tools, path, client, *, rounds, hints):
         asyncio.run(index.create())
     select(index)
     for _ in range(rounds if path else 0):
+        worker = None  # or freeing the last round's would be timed too
         with timed("load"):
             worker = OctopusIndex.load(path, **options)
             select(worker)
@@ -125,8 +126,10 @@ def measure(tools, path, client, *, rounds, hints):
                 select(worker)
             assert len(worker.capabilities) == len(index.capabilities)
     for _ in range(rounds if path else 0):
+        worker = None
         with timed("load after changes"):
-            select(OctopusIndex.load(path, **options))
+            worker = OctopusIndex.load(path, **options)
+            select(worker)
     return timed
 
 
@@ -137,6 +140,7 @@ def measure_from_tools(tools, path, client, *, rounds, hints):
         OctopusIndex.from_tools(tools, path, **options)
     for _ in range(rounds):
         tools.append(next(fresh))
+        index = None  # or freeing the last round's would be timed too
         with timed("add one: from_tools()"):
             index = OctopusIndex.from_tools(tools, path, **options)
             select(index)
