@@ -44,27 +44,37 @@ class Capability(BaseModel):
     model_config = ConfigDict(frozen=True, extra="allow")
 
     capability_id: str
+    """Unique in the index. Unless the record gives one, it is `source_id/name`, or the name."""
     source_id: str = DEFAULT_SOURCE
+    """The source that it belongs to, such as an MCP server's name."""
     name: str
     """The name its source gave it."""
     description: str = ""
+    """What the model is told that it does."""
     input_schema: dict[str, Any] = Field(default_factory=dict)
+    """The JSON Schema of its arguments, after any repairs."""
 
     mcp_url: str | None = None
     """The server's URL without credentials; see `public_url`."""
     mcp_url_digest: str | None = None
     """Set when `mcp_url` leaves something out, so that a scope can still name the whole URL."""
     mcp_name: str | None = None
+    """The name of its MCP server."""
     tool_name: str | None = None
+    """The name by which that server knows it."""
     annotations: dict[str, Any] | None = None
+    """Its MCP annotations, such as `readOnlyHint`."""
     output_schema: dict[str, Any] | None = None
+    """The JSON Schema of its result, if it declares one."""
 
     bound_name: str = ""
     """The portable, unique name that the model sees. The index sets this and what follows."""
     argument_names: dict[str, str] = Field(default_factory=dict)
     """The tool's own name for each argument that `input_schema` had to rename."""
     status: Literal["valid", "repaired", "rejected"] = "valid"
+    """Whether its definition could be used as it came."""
     repairs: tuple[Repair, ...] = ()
+    """What was changed so that every provider accepts it."""
     original: dict[str, Any] | None = None
     """The description and input schema as received, if they were repaired."""
     trusted: bool = False

@@ -22,7 +22,12 @@ class ArrayEmbeddings(Embeddings):
 
     @abstractmethod
     def encode(self, texts: Sequence[str], *, queries: bool) -> Vectors:
-        """One row for each of `texts`, which is never empty."""
+        """Embed `texts`, and return one row for each.
+
+        Args:
+            texts: At least one text.
+            queries: Whether they are requests, and not the texts of tools.
+        """
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
         if not texts:

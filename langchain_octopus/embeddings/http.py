@@ -104,7 +104,12 @@ class HttpEmbeddingProvider(ArrayEmbeddings):
             return np.vstack([self._embed(batch, queries) for batch in self._batches(texts)])
 
     async def aencode(self, texts: Sequence[str], *, queries: bool) -> Vectors:
-        """Like `encode`, without blocking the event loop."""
+        """Like `encode`, without blocking the event loop.
+
+        Args:
+            texts: At least one text.
+            queries: Whether they are requests, and not the texts of tools.
+        """
         with self._reporting_failure():
             return np.vstack([await self._aembed(batch, queries) for batch in self._batches(texts)])
 

@@ -14,25 +14,41 @@ from langchain_octopus.schema.records import flatten
 
 
 class Turn(BaseModel):
-    """A user's message, and the tools that it needs."""
+    """A user's message, and the tools that it needs.
+
+    Example:
+        ```python
+        Turn(user="Book a taxi", gold=["taxi/book_taxi"])
+        ```
+    """
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
     user: str
+    """The user's message."""
     gold: tuple[str, ...]
     """The capability ids that must be bound. Empty for a turn that needs no tool."""
     assistant: str | None = None
+    """The reply, which the next turn's selection reads."""
     called: tuple[str, ...] | None = None
     """The ids that the agent went on to call, if they are not `gold`."""
 
 
 class Case(BaseModel):
-    """A conversation of one turn or more."""
+    """A conversation of one turn or more.
+
+    Example:
+        ```python
+        Case(id="taxi", turns=[Turn(user="Book a taxi", gold=["taxi/book_taxi"])])
+        ```
+    """
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
     id: str
+    """Names the case in a report."""
     turns: tuple[Turn, ...] = Field(min_length=1)
+    """The user's messages, in order."""
 
 
 def read_tools(path: StrPath) -> list[dict[str, Any]]:

@@ -38,6 +38,7 @@ class Miss(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     case_id: str
+    """The `id` of its case."""
     turn: int
     """From 1."""
     user: str
@@ -153,6 +154,7 @@ class BillReport(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     cache: Literal["simulated"] = "simulated"
+    """Says that the prompt cache was not a real provider's."""
     everything: Bill
     """Every tool in every request."""
     inline: Bill

@@ -112,12 +112,21 @@ class Result(_Record):
 
 
 class Run(_Record):
-    """What a user and an agent said in one thread, and which tools the agent called."""
+    """What a user and an agent said in one thread, and which tools the agent called.
+
+    Example:
+        ```python
+        run = Run(id="1", messages=[{"role": "user", "content": "Book a taxi"}])
+        print(run.to_json())
+        ```
+    """
 
     id: str
+    """Names the run in a report."""
     messages: tuple[Annotated[Prompt | Reply | Result, Field(discriminator="role")], ...] = Field(
         min_length=1
     )
+    """What was said and called, in order."""
 
     def to_json(self) -> str:
         """The run as one line of a `runs.jsonl`, without the line break."""

@@ -39,10 +39,13 @@ class ExperienceStats(BaseModel, frozen=True):
     """The counts that `Experience.stats` returns. A record is one kind of request with one tool."""
 
     records: int
+    """All that are stored, including the failures and the dormant ones."""
     failures: int
+    """Records that count against their tool."""
     dormant: int
     """Records that do not count: their tool is gone, or another embedding model made them."""
     tenants: int
+    """How many tenants have a record."""
     tools: dict[str, int]
     """Capability id to its number of records, the most first."""
 
@@ -283,13 +286,24 @@ class Experience:
         self.close()
 
     def observe(self, use: ToolUse, tenant: str | None) -> None:
-        """Record a tool call in the background. The node and the middleware call this."""
+        """Record a tool call in the background. The node and the middleware call this.
+
+        Args:
+            use: The request, the tools that ran for it, and how well they served.
+            tenant: Whose records to add to.
+        """
         self._thread.run_later(lambda: self._learn(use, hash_tenant(tenant)))
 
     def usage(
         self, snapshot: Snapshot, tenant: str | None, *, refresh: bool = True
     ) -> Usage | None:
-        """Return what ranking needs of a tenant's records. The selection engine calls this."""
+        """Return what ranking needs of a tenant's records. The selection engine calls this.
+
+        Args:
+            snapshot: The version of the index that is being ranked.
+            tenant: Whose records to read.
+            refresh: Whether to wait briefly for the newest records.
+        """
         if refresh:
             return self._tenants.fresh_usage(hash_tenant(tenant), snapshot)
         return self._tenants.cached_usage(hash_tenant(tenant), snapshot)

@@ -17,6 +17,16 @@ def merge_state(old: dict[str, Any] | None, new: dict[str, Any] | None) -> dict[
     """A later step replaces an earlier one. Parallel branches of one turn are joined.
 
     "steps" has a digest of each change in this turn, so a state is later if it has all of them.
+
+    Args:
+        old: The value of the "octopus" key so far.
+        new: The value that a node wrote.
+
+    Example:
+        ```python
+        class State(MessagesState):
+            octopus: Annotated[dict, merge_state]
+        ```
     """
     if not old or not new:
         return new or old or {}

@@ -105,7 +105,13 @@ class OctopusToolRetriever:
     async def aretrieve(
         self, query: str, tools: Sequence[BaseTool], runtime: object = None
     ) -> list[SearchHit]:
-        """Run `retrieve` in a worker thread, with its arguments and result."""
+        """Run `retrieve` in a worker thread.
+
+        Args:
+            query: What the model is looking for.
+            tools: The tools to choose from.
+            runtime: Unused. The middleware passes it.
+        """
         return await asyncio.to_thread(self.retrieve, query, tools, runtime)
 
     def _index_of(self, tools: Sequence[BaseTool]) -> OctopusIndex:

@@ -40,7 +40,11 @@ class InMemorySessionStore:
         self._turns = KeyedLocks(threading.Lock)
 
     def get(self, session_id: str) -> str | None:
-        """Return the conversation's stored text, or `None`."""
+        """Return the conversation's stored text, or `None`.
+
+        Args:
+            session_id: The conversation.
+        """
         with self._guard, suppress(KeyError):
             self._sessions.expire()
             # The base class's lookup, since looking at a conversation does not make it less idle.
@@ -48,14 +52,23 @@ class InMemorySessionStore:
         return None
 
     def update(self, session_id: str, change: Change) -> None:
-        """Store `change(text)`. Other writers of this conversation wait meanwhile."""
+        """Store `change(text)`. Other writers of this conversation wait meanwhile.
+
+        Args:
+            session_id: The conversation.
+            change: Takes the stored text or `None`, and gives the text to store.
+        """
         with self._turns.get(session_id):
             text = change(self.get(session_id))
             with self._guard:
                 self._sessions[session_id] = text
 
     def delete(self, session_id: str) -> None:
-        """Forget the conversation, if it is known."""
+        """Forget the conversation, if it is known.
+
+        Args:
+            session_id: The conversation.
+        """
         # After any turn in progress, which would otherwise bring the conversation back.
         with self._turns.get(session_id), self._guard:
             self._sessions.pop(session_id, None)

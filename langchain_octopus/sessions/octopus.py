@@ -103,7 +103,12 @@ class Octopus:
     def retrieve(
         self, query: str, session_id: str = DEFAULT_SESSION, **options: Unpack[TurnOptions]
     ) -> list[dict[str, Any]]:
-        """Take one turn like `retrieve_result`, with its arguments and errors.
+        """Take one turn like `retrieve_result`, with its errors.
+
+        Args:
+            query: The user's message.
+            session_id: The conversation.
+            **options: As for `retrieve_result`.
 
         Returns:
             Only the tools to bind.
@@ -147,9 +152,14 @@ class Octopus:
     async def aretrieve_result(
         self, query: str, session_id: str = DEFAULT_SESSION, **options: Unpack[TurnOptions]
     ) -> RetrievalResult:
-        """Run `retrieve_result` in a worker thread, with its arguments, result and errors.
+        """Run `retrieve_result` in a worker thread, with its result and errors.
 
         A turn that is cancelled before its selection is complete is not stored.
+
+        Args:
+            query: The user's message.
+            session_id: The conversation.
+            **options: As for `retrieve_result`.
 
         Example:
             ```python
@@ -172,7 +182,12 @@ class Octopus:
     def process(
         self, query: str, session_id: str = DEFAULT_SESSION, **options: Unpack[TurnOptions]
     ) -> dict[str, Any]:
-        """Take one turn like `retrieve_result`, with its arguments and errors.
+        """Take one turn like `retrieve_result`, with its errors.
+
+        Args:
+            query: The user's message.
+            session_id: The conversation.
+            **options: As for `retrieve_result`.
 
         Returns:
             Plain JSON: `retrieved_tools`, `active_tools` (those to bind), `tool_ids`, `session`

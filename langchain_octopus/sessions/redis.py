@@ -111,6 +111,9 @@ class RedisSessionStore:
     def get(self, session_id: str) -> str | None:
         """Return the conversation's stored text, or `None`.
 
+        Args:
+            session_id: The conversation.
+
         Raises:
             StorageError: If Redis fails.
         """
@@ -121,6 +124,10 @@ class RedisSessionStore:
     def update(self, session_id: str, change: Change) -> None:
         """Store `change(text)`, after the writers of this conversation that came earlier.
 
+        Args:
+            session_id: The conversation.
+            change: Takes the stored text or `None`, and gives the text to store.
+
         Raises:
             StorageError: If Redis fails.
             ConcurrentUpdateError: If `change` outlasts its lease four times.
@@ -129,6 +136,9 @@ class RedisSessionStore:
 
     def delete(self, session_id: str) -> None:
         """Forget the conversation, if it is known.
+
+        Args:
+            session_id: The conversation.
 
         Raises:
             StorageError: If Redis fails.

@@ -26,7 +26,11 @@ class SessionStore(Protocol):
     """
 
     def get(self, session_id: str) -> str | None:
-        """Return the conversation's stored text, or `None`."""
+        """Return the conversation's stored text, or `None`.
+
+        Args:
+            session_id: The conversation.
+        """
 
     def update(self, session_id: str, change: Change) -> None:
         """Replace the text with `change(text)`, with no other write to it in between.
@@ -38,7 +42,11 @@ class SessionStore(Protocol):
         """
 
     def delete(self, session_id: str) -> None:
-        """Forget the conversation, if it is known."""
+        """Forget the conversation, if it is known.
+
+        Args:
+            session_id: The conversation.
+        """
 
 
 def checked_seconds(name: str, value: float) -> float:

@@ -81,12 +81,20 @@ class PythonToolSource:
         return self.result()
 
     def trusted(self, capability: Capability) -> bool:
-        """Tell whether `capability` is the host's own code, and not a record or an MCP tool."""
+        """Tell whether `capability` is the host's own code, and not a record or an MCP tool.
+
+        Args:
+            capability: A tool that this source listed.
+        """
         tool = self.tool_for(capability)
         return tool is not None and not capability.mcp_url and not _is_remote(tool)
 
     def tool_for(self, capability: Capability) -> BaseTool | None:
-        """Return the object that `capability` was made from, or `None` if it is only a record."""
+        """Return the object that `capability` was made from, or `None` if it is only a record.
+
+        Args:
+            capability: A tool that this source listed.
+        """
         return self._tools.get((capability.capability_id, capability.name))
 
 
