@@ -104,13 +104,15 @@ def checked_runs(runs: Runs, snapshot: Snapshot) -> list[Run]:
         located = list(read_located_runs(runs))
     else:
         located = [(f"runs[{at}]", as_run(run, f"runs[{at}]")) for at, run in enumerate(runs)]
-    labels = [
-        (f"{where}: messages[{at}]", key)
+    replies = [
+        (f"{where}: messages[{at}]", message)
         for where, run in located
         for at, message in enumerate(run.messages)
         if isinstance(message, Reply)
-        for key in message.needed
     ]
+    for where, reply in replies:
+        _refuse_catalog_tools_as_own(reply, where, snapshot)
+    labels = [(where, key) for where, reply in replies for key in reply.needed]
     if not labels:
         raise ConfigurationError(
             "No run calls a tool of the catalog, so there is nothing to score. An assistant "
@@ -118,6 +120,19 @@ def checked_runs(runs: Runs, snapshot: Snapshot) -> list[Run]:
         )
     require_known(labels, snapshot, _OWN_CALL_ADVICE)
     return [run for _, run in located]
+
+
+def _refuse_catalog_tools_as_own(reply: Reply, where: str, snapshot: Snapshot) -> None:
+    """Such a call would go unscored, and its run would count as clean."""
+    for call in reply.calls:
+        if isinstance(call, str):
+            continue
+        tool = snapshot.by_name.get(call.name) or snapshot.by_id.get(call.name)
+        if tool is not None:
+            raise ConfigurationError(
+                f"{where}: {call.name!r} is a tool of the catalog. Write the call as its id, "
+                f'"{tool.capability_id}", since an object stands for a tool outside the catalog.'
+            )
 
 
 def _curve(

@@ -70,6 +70,11 @@ def run_from_messages(
 
 
 def _as_message(item: Any, at: int) -> BaseMessage:
+    if _has_anthropic_calls(item):
+        raise ConfigurationError(
+            f"messages[{at}] is in the format of Anthropic's API, whose calls would be lost. Give "
+            'calls under "tool_calls", and each result as a message with the role "tool".'
+        )
     try:
         if isinstance(item, dict) and item.keys() == {"type", "data"}:
             return messages_from_dict([item])[0]
@@ -79,6 +84,16 @@ def _as_message(item: Any, at: int) -> BaseMessage:
             f"messages[{at}] is not a LangChain message. Pass message objects, (role, text) "
             'tuples, or dicts with "role" and "content"; a tool\'s result needs "tool_call_id" too.'
         ) from error
+
+
+def _has_anthropic_calls(item: Any) -> bool:
+    if not isinstance(item, dict) or "role" not in item or "tool_calls" in item:
+        return False
+    content = item.get("content")
+    if not isinstance(content, list) or item["role"] == "tool":
+        return False
+    kinds = [block.get("type") for block in content if isinstance(block, dict)]
+    return "tool_use" in kinds or "tool_result" in kinds
 
 
 def _replayable(messages: Iterable[BaseMessage]) -> Iterator[BaseMessage]:

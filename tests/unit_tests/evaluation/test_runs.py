@@ -137,6 +137,7 @@ def test_a_run_may_open_with_the_assistant(index):
         ([logged(calls("book_taxi"))], r"runs\[0\]: messages\[0\]: .* mean 'taxi/book_taxi'"),
         ([logged(calls("write_todos"))], "outside the catalog is written"),
         ([logged(calls({"name": "write_todos", "args": {}}))], "nothing to score"),
+        ([logged(calls({"name": "book_taxi", "args": {}}))], 'as its id, "taxi/book_taxi"'),
         ([], "nothing to score"),
         (logged(calls(BOOK)), "takes a list"),
         ([{"id": "a"}], r"runs\[0\]: messages: Field required"),

@@ -121,3 +121,11 @@ def test_a_run_is_one_line_of_a_file_whatever_its_text(index, tmp_path):
 def test_what_is_not_a_thread_is_refused(index, messages, cause):
     with pytest.raises(ConfigurationError, match=cause):
         run_from_messages(messages, index)
+
+
+def test_messages_in_anthropics_format_are_refused_rather_than_read_without_calls(index):
+    use = {"type": "tool_use", "id": "1", "name": "book_taxi", "input": {}}
+    thread = [{"role": "user", "content": "Book a taxi"}, {"role": "assistant", "content": [use]}]
+
+    with pytest.raises(ConfigurationError, match=r"messages\[1\] is in the format of Anthropic"):
+        run_from_messages(thread, index)
