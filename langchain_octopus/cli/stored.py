@@ -26,7 +26,7 @@ from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.index.storage.damage import DamagedIndexError
 from langchain_octopus.index.storage.folder_store import FolderStore
 from langchain_octopus.index.storage.salvage import latest_manifest
-from langchain_octopus.selection.scope import Scope, warn_of_source_names
+from langchain_octopus.selection.scope import Scope, warn_of_typos
 from langchain_octopus.sources import CapabilitySource
 
 
@@ -122,9 +122,9 @@ def require_known(kind: str, names: Iterable[str], known: Collection[str]) -> No
 
 
 def check_scope(scope: Scope, snapshot: Snapshot) -> None:
-    """Raise for a `--source` that the index lacks, and warn of a pattern that names a source."""
+    """Raise for a `--source` that the index lacks, and warn of a pattern that matches nothing."""
     require_known("source", sorted(scope.sources or ()), source_ids(snapshot.generation))
-    warn_of_source_names(scope, snapshot.capabilities)
+    warn_of_typos(scope, snapshot.capabilities)
 
 
 def tool_id(generation: Generation, name: str) -> str:

@@ -23,7 +23,7 @@ from langchain_octopus.index.trust.identities import LEFT
 from langchain_octopus.schema import count_tokens
 from langchain_octopus.selection.engine import Engine
 from langchain_octopus.selection.policy import SelectionPolicy, checked_policy
-from langchain_octopus.selection.scope import Scope, warn_of_source_names
+from langchain_octopus.selection.scope import Scope, warn_of_typos
 from langchain_octopus.sources.python import as_tool
 
 logger = logging.getLogger(__name__)
@@ -68,7 +68,7 @@ class SelectorSettings:
         self._reported: set[str] = set()
         snapshot = index.snapshot()
         if isinstance(scope, Scope):
-            warn_of_source_names(scope, snapshot.capabilities)
+            warn_of_typos(scope, snapshot.capabilities)
         self.always = [_id_of(name, snapshot) for name in always_include if isinstance(name, str)]
         catalog, self.own_tools = self.separate(t for t in always_include if not isinstance(t, str))
         self.always += [capability.capability_id for capability in catalog]

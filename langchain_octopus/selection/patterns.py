@@ -3,7 +3,7 @@
 import fnmatch
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from langchain_octopus.capability import Capability
 
@@ -36,12 +36,7 @@ class Excluded:
         self._as_given = _Patterns(patterns)
 
     def matches(self, capability: Capability) -> bool:
-        names = {
-            capability.capability_id,
-            capability.name,
-            capability.bound_name,
-            f"{capability.source_id}/{capability.name}",  # a record may choose another id
-        }
+        names = _names(capability)
         return self._folded.match_any(map(_fold, names)) or self._as_given.match_any(names)
 
 
@@ -50,7 +45,7 @@ class _Patterns:
 
     def __init__(self, patterns: Iterable[str]) -> None:
         self._exact = frozenset(patterns)
-        wild = {pattern for pattern in self._exact if _WILDCARD.search(pattern)}
+        wild = {pattern for pattern in self._exact if has_wildcard(pattern)}
         # An id may hold brackets, so they stand for themselves as well as for a set.
         wild |= {pattern.replace("[", "[[]") for pattern in wild}
         # `translate` makes each `*` an atomic group, so no pattern backtracks without bound.
@@ -61,6 +56,35 @@ class _Patterns:
         if self._regex is None:
             return not self._exact.isdisjoint(texts)
         return any(text in self._exact or self._regex.match(text) for text in texts)
+
+
+def has_wildcard(pattern: str) -> bool:
+    return bool(_WILDCARD.search(pattern))
+
+
+def unmatched(
+    included: Collection[str], excluded: Collection[str], capabilities: Sequence[Capability]
+) -> list[str]:
+    """The patterns that match no tool. To exclude with a wildcard is a precaution, and no typo."""
+    exact = [pattern for pattern in excluded if not has_wildcard(pattern)]
+    if not included and not exact:
+        return []
+    names = {name for capability in capabilities for name in _names(capability)}
+    folded = set(map(_fold, names))
+    missing = {pattern for pattern in exact if _fold(pattern) not in folded}
+    for pattern in set(included) - names:
+        if not (has_wildcard(pattern) and _Patterns([pattern]).match_any(names)):
+            missing.add(pattern)
+    return sorted(missing)
+
+
+def _names(capability: Capability) -> set[str]:
+    return {
+        capability.capability_id,
+        capability.name,
+        capability.bound_name,
+        f"{capability.source_id}/{capability.name}",  # a record may choose another id
+    }
 
 
 def _fold(text: str) -> str:

@@ -8,11 +8,12 @@ from functools import cached_property, lru_cache
 
 from langchain_octopus.capability import Capability, digest, url_digest
 from langchain_octopus.errors import ConfigurationError
-from langchain_octopus.selection.patterns import Excluded, Included
+from langchain_octopus.selection.patterns import Excluded, Included, has_wildcard, unmatched
 
 logger = logging.getLogger(__name__)
 
 MAX_MCP_URLS = 10_000
+_MAX_WARNINGS = 5
 
 
 @dataclass(frozen=True, repr=False)
@@ -162,14 +163,21 @@ def check_url_count(name: str, urls: Collection[str]) -> None:
         )
 
 
-def warn_of_source_names(scope: Scope, capabilities: Sequence[Capability]) -> None:
-    """Warn of a pattern that is a source's id, and so matches none of that source's tools."""
-    patterns = {*(scope.tools or ()), *(scope.exclude or ())}
-    for source in sorted(patterns & {capability.source_id for capability in capabilities}):
-        if not any(map(Excluded([source]).matches, capabilities)):
-            logger.warning(
-                "The pattern %r matches no tool. For that source, write %r.", source, f"{source}/*"
-            )
+def warn_of_typos(scope: Scope, capabilities: Sequence[Capability]) -> None:
+    """Warn of the sources and patterns that match no tool, since a scope cannot fail for them."""
+    if not capabilities:
+        return
+    source_ids = {capability.source_id for capability in capabilities}
+    unknown = sorted(set(scope.sources or ()) - source_ids)
+    if unknown:
+        logger.warning("No tool has the source %r, which Scope(sources=) names.", unknown[0])
+    for pattern in unmatched(scope.tools or (), scope.exclude or (), capabilities)[:_MAX_WARNINGS]:
+        advice = f"A pattern must match a whole name or id, as {f'*{pattern}*'!r} would."
+        if pattern in source_ids:
+            advice = f"For that source, write {f'{pattern}/*'!r}."
+        elif has_wildcard(pattern):
+            advice = "Check its spelling and its case."
+        logger.warning("The pattern %r matches no tool. %s", pattern, advice)
 
 
 @lru_cache(maxsize=32)

@@ -146,3 +146,18 @@ def test_a_sources_id_as_a_pattern_is_warned_of(start, caplog):
     assert not caplog.text
     start(scope=Scope(exclude=["mail"]))
     assert "write 'mail/*'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("scope", "warning"),
+    [
+        (Scope(exclude=["delete"]), "as '*delete*' would"),
+        (Scope(tools=["Taxi/*"]), "spelling and its case"),
+        (Scope(sources=["txai"]), "No tool has the source 'txai'"),
+    ],
+)
+def test_a_limit_that_matches_nothing_is_warned_of(start, caplog, scope, warning):
+    start(scope=Scope(sources=["taxi"], tools=["book_taxi"], exclude=["Send_Email"]))
+    assert not caplog.text
+    start(scope=scope)
+    assert warning in caplog.text
