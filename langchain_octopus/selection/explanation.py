@@ -1,6 +1,6 @@
 """Names the reasons and the features that decided each tool's score."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -17,7 +17,6 @@ from langchain_octopus.selection.selection import Match
 _IS_STATED = np.isin(list(REASONS), ["request", "task", "plan"])
 _OF_A_TEXT = np.isin(list(REASONS), ["request", "task", "plan", "unsaid_step"])
 _LEADS_TO = ("prerequisite", "companion", "second_companion", "used_together")
-_OF_EXPERIENCE = ("used_together", "often_used")
 _SMALLEST_NAMED = 0.1
 _MOST_NAMED = 4
 
@@ -65,7 +64,7 @@ class Explainer:
         matches = []
         for at, (reasons, text) in enumerate(zip(all_reasons, self._best_texts, strict=True)):
             fields = text.fields(at) if text else {"experience": 0.0}
-            fields["experience"] += sum(reasons.get(name, 0) for name in _OF_EXPERIENCE)
+            fields["experience"] += share_of_habit(reasons)
             fields |= {"reasons": reasons, "features": features[at]}
             needed_by = self._needed_by(at, reasons)
             matches.append(Match(self._tools[at], self._chances[at], needed_by=needed_by, **fields))
@@ -120,6 +119,11 @@ class _TextScores:
             "keyword": float(comparison.keyword[cell]),
             "experience": float(comparison.lift[cell]),
         }
+
+
+def share_of_habit(reasons: Mapping[str, float]) -> float:
+    """The part of a score that past use gives a tool whatever is asked of it."""
+    return reasons.get("used_together", 0) + reasons.get("often_used", 0)
 
 
 def _best_text(texts: Sequence[_TextScores], key: str) -> _TextScores | None:

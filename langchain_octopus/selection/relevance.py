@@ -5,6 +5,7 @@ import re
 from langchain_octopus.index.snapshot import Snapshot
 from langchain_octopus.index.traits import READING_VERBS, WRITING_VERBS
 from langchain_octopus.search.terms import terms
+from langchain_octopus.selection.explanation import share_of_habit
 from langchain_octopus.selection.features.comparison import KEYWORD_PART, NO_TOOL_SCORE, query_terms
 from langchain_octopus.selection.selection import Match
 
@@ -22,7 +23,7 @@ def is_relevant(snapshot: Snapshot, match: Match) -> bool:
         verbs |= set(terms(opening[1]))
     subject = [term for term in asked if term not in verbs] or asked
     row = snapshot.row_of[match.key]
-    score = match.similarity + match.experience
+    score = match.similarity + match.experience - share_of_habit(match.reasons)
     if any(row in snapshot.keywords.rows_with(term) for term in subject):
         score += KEYWORD_PART * match.keyword
     elif match.keyword:

@@ -2,9 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from langchain_octopus import Experience, Octopus, Scope
+from langchain_octopus import Experience, Octopus, OctopusToolRetriever, Scope
 from langchain_octopus.embeddings.base import unit
 from langchain_octopus.experience.record_store import ROOT, hash_tenant
+from tests.support.studio import studio_tools
 from tests.unit_tests.experience.conftest import (
     CLAY,
     DOOR,
@@ -24,6 +25,20 @@ def test_a_similar_request_gets_the_tool_and_the_event_says_why(experience):
     assert CLAY in binding.tools
     assert part(binding, CLAY) > 0
     assert CLAY not in select(experience, "Book a taxi").tools
+
+
+def test_a_search_finds_a_much_used_tool_only_for_similar_words(experience):
+    for _ in range(4):
+        experience.record(SLANG, [CLAY])
+    select(experience, SLANG)
+    retriever = OctopusToolRetriever(experience.index, experience=experience)
+
+    def found(query):
+        return [hit.tool.name for hit in retriever.retrieve(query, studio_tools())]
+
+    assert "order_clay" in found(PARAPHRASE)
+    assert "order_clay" not in found("taxi")
+    assert found("launch a rocket to Mars") == []
 
 
 def test_a_failure_lowers_a_tool_only_for_similar_requests(experience):
