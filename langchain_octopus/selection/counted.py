@@ -1,10 +1,12 @@
 """The ranker for a host's own `cut`: for each intent, as many tools as the cut says."""
 
 from collections.abc import Collection, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.selection.features.comparison import Comparison, compare, embed_intents
 from langchain_octopus.selection.matching import RERANKED, best_intents, reranked
 from langchain_octopus.selection.ranker import Ranker
@@ -46,20 +48,20 @@ class CountedRanker(Ranker):
         values = np.zeros(len(comparison.rows), dtype=np.float32)
         for scores in comparison.in_context:
             order = np.argsort(-scores, kind="stable")[:_SCORES_SHOWN]
-            count = self.policy.cut(scores[order].tolist())
+            count = _checked_count(self.policy.cut(scores[order].tolist()))
             chosen = order[: min(max(count, 0), self.policy.max_per_intent)]
             values[chosen] = np.maximum(values[chosen], (1 + np.arange(len(chosen))) ** -0.5)
+        if self.policy.reranker is not None:
+            every = np.arange(len(values))
+            values = reranked(self.policy.reranker, self.snapshot, comparison, every, values)
         count = int(np.count_nonzero(values))
         columns = np.lexsort((-comparison.in_context.max(axis=0), -values))
         columns = columns[: count + max(self.depth, RERANKED)]
-        values = values[columns]
-        if self.policy.reranker is not None:
-            values = reranked(self.policy.reranker, self.snapshot, comparison, columns, values)
 
         lines = best_intents(comparison, columns)
         matches = [
-            self._match(comparison, lines[at], columns[at], float(values[at]))
-            for at in np.argsort(-values, kind="stable")
+            self._match(comparison, line, column, float(values[column]))
+            for line, column in zip(lines, columns, strict=True)
         ]
         return Ranking(
             intents=comparison.intents,
@@ -78,3 +80,12 @@ class CountedRanker(Ranker):
             keyword=float(comparison.keyword[line, column]),
             experience=float(comparison.lift[line, column]),
         )
+
+
+def _checked_count(count: int) -> int:
+    if not isinstance(count, Real):
+        raise ConfigurationError(
+            f"A cut must return how many tools to bind, not a {type(count).__name__}: "
+            "cut=lambda scores: 5."
+        )
+    return count

@@ -1,6 +1,5 @@
 """Matches texts with tools: compare, compute the features, and apply the fitted weights."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -8,6 +7,7 @@ from itertools import chain
 import numpy as np
 
 from langchain_octopus.embeddings.base import Vectors
+from langchain_octopus.errors import ConfigurationError
 from langchain_octopus.index.snapshot import Rows, Snapshot
 from langchain_octopus.selection.arithmetic import ARITHMETIC
 from langchain_octopus.selection.features.comparison import (
@@ -98,15 +98,32 @@ def best_intents(comparison: Comparison, columns: Rows) -> Rows:
 def reranked(
     reranker: Reranker, snapshot: Snapshot, comparison: Comparison, columns: Rows, values: Vectors
 ) -> Vectors:
-    """Reorder each intent's best `values` as the reranker says, so its scale does not matter."""
-    best = np.argsort(-values, kind="stable")[:RERANKED]
-    by_intent = defaultdict(list)
-    for at, line in zip(best, best_intents(comparison, columns[best]), strict=True):
-        by_intent[comparison.intents[line]].append(at)
-    reordered = values.copy()
-    for intent, places in by_intent.items():
+    """Deal each intent's best `values` out in the reranker's order, so its scale does not matter.
+
+    An intent has the values of the tools that answer it best. If those are few, the reranker also
+    sees the next closest tools, and may hand a value to one of them.
+    """
+    owners = best_intents(comparison, columns)
+    kept, dealt = values.copy(), np.zeros_like(values)
+    for line, intent in enumerate(comparison.intents):
+        own_values = np.where(owners == line, values, 0)
+        places = np.lexsort((-comparison.in_context[line, columns], -own_values))[:RERANKED]
+        if not own_values.any():
+            continue
         tools = (snapshot.capabilities[row] for row in comparison.rows[columns[places]])
-        scores = reranker(intent, [f"{tool.name}: {tool.description}" for tool in tools])
-        order = sorted(zip(scores, places, strict=True), key=lambda pair: -pair[0])
-        reordered[[at for _, at in order]] = values[places]
+        scores = _scores(reranker, intent, [f"{tool.name}: {tool.description}" for tool in tools])
+        winners = places[np.argsort(-scores, kind="stable")]
+        dealt[winners] = np.maximum(dealt[winners], own_values[places])
+        kept[places[owners[places] == line]] = 0
+    reordered: Vectors = np.maximum(kept, dealt)
     return reordered
+
+
+def _scores(reranker: Reranker, intent: str, texts: list[str]) -> Vectors:
+    answer = reranker(intent, texts)
+    try:
+        return np.array([float(score) for score, _ in zip(answer, texts, strict=True)])
+    except (TypeError, ValueError) as error:
+        raise ConfigurationError(
+            f"A reranker must return a list of numbers, one for each of the {len(texts)} texts."
+        ) from error

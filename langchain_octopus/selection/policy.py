@@ -79,6 +79,10 @@ class SelectionPolicy:
             value = getattr(self, name)
             if not callable(value) and (value is not None or name == "analyzer"):
                 raise ConfigurationError(f"SelectionPolicy({name}={value!r}): pass a callable.")
+            if isinstance(value, type) and name != "analyzer":
+                raise ConfigurationError(
+                    f"SelectionPolicy({name}=) takes an instance: {name}={value.__name__}()."
+                )
 
     @classmethod
     def classic(cls, **options: Any) -> "SelectionPolicy":

@@ -145,6 +145,35 @@ def test_a_reranker_of_your_own_decides_the_order(bound):
     assert bound("Book a taxi", policy=policy)[0] == "get_fare"
 
 
+@pytest.mark.parametrize("cut", [None, lambda scores: 1])
+def test_a_reranker_sees_twenty_tools_for_each_intent(bound, cut):
+    seen = {}
+
+    def reranker(intent, texts):
+        seen[intent] = len(texts)
+        wanted = "get_fare" if "taxi" in intent else "search_inbox"
+        return [text.startswith(wanted) for text in texts]
+
+    policy = SelectionPolicy(reranker=reranker, cut=cut)
+    names = bound("Book a taxi and email me the receipt", policy=policy)
+    assert seen["Book a taxi"] == seen["email me the receipt"] == 20
+    assert {"get_fare", "search_inbox"} <= set(names)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cut": lambda scores: scores[:3]}, "how many tools to bind, not a list"),
+        ({"cut": MaxGapCut}, r"cut=MaxGapCut\(\)"),
+        ({"reranker": lambda intent, texts: [1.0]}, "one for each of the 20 texts"),
+        ({"reranker": lambda intent, texts: texts}, "a list of numbers"),
+    ],
+)
+def test_a_part_of_your_own_that_breaks_its_contract_is_named(bound, options, message):
+    with pytest.raises(ConfigurationError, match=message):
+        bound("Book a taxi", policy=SelectionPolicy(**options))
+
+
 def test_classic_limits_are_adjustable(bound):
     policy = SelectionPolicy.classic(analyzer=lambda text: [text], max_per_intent=2, ttl=0)
     assert len(bound("Book a taxi", policy=policy)) == 2
