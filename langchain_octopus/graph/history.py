@@ -16,7 +16,7 @@ from langchain_core.messages import (
 from langchain_octopus.capability import FIND_TOOLS, digest
 from langchain_octopus.graph.find_tools import UNAVAILABLE, names_found
 from langchain_octopus.graph.messages import as_message
-from langchain_octopus.graph.tasks import handoff_tasks, is_handoff, todo_tasks
+from langchain_octopus.graph.tasks import is_handoff, read_handoff, todo_tasks
 from langchain_octopus.selection.ranker import MAX_SYSTEM_PROMPT
 from langchain_octopus.selection.request.cleaning import clip
 from langchain_octopus.selection.turn_input import Task, TurnInput
@@ -181,7 +181,10 @@ class _Activity:
         if name == FIND_TOOLS:
             self._found += names_found(message.text)
         elif self._hands_off(name):
-            self._briefs += handoff_tasks(call, message.text)
+            tasks, report = read_handoff(call, message.text)
+            self._briefs += tasks
+            if report:
+                self._results.append(report)
         elif message.text.startswith(_STOCK_ERRORS):
             return
         elif not (call and "todos" in call["args"]):  # it only repeats the list

@@ -23,6 +23,8 @@ _ARRIVAL = re.compile(
     re.IGNORECASE,
 )
 _ADDRESSEE = re.compile(r"agent|name|goto|destination|^to$")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_MIN_TASK_WORDS = 3
 
 
 def todo_tasks(todos: object) -> list[Task]:
@@ -49,15 +51,30 @@ def todo_tasks(todos: object) -> list[Task]:
 
 def is_handoff(tool_name: str) -> bool:
     """Whether one of the host's own tools passes work to another agent, judged by its name."""
-    return bool(_HANDOFF.search(tool_name.lower()))
+    return bool(_HANDOFF.search(_CAMEL_HUMP.sub("_", tool_name).lower()))
 
 
-def handoff_tasks(call: ToolCall | None, answer: str) -> list[Task]:
-    """The task of a handoff, which stands in the call's arguments or in its `answer`."""
+def read_handoff(call: ToolCall | None, answer: str) -> tuple[list[Task], str]:
+    """The tasks that a handoff sets, and its `answer` if that is only a result.
+
+    A call that words its own task is answered by a report on it, unless the answer announces a
+    transfer. A report often quotes what strangers wrote.
+    """
     arguments = call["args"] if call else {}
-    texts = [value for key, value in arguments.items() if not _ADDRESSEE.search(key)]
-    texts.append(_ARRIVAL.sub("", answer))
-    return [Task(text.strip()) for text in texts if isinstance(text, str) and text.strip()]
+    texts = {
+        key: value.strip()
+        for key, value in arguments.items()
+        if isinstance(value, str) and not _ADDRESSEE.search(key)
+    }
+    tasks = [Task(text) for text in texts.values() if text]
+    texts.pop("reason", None)  # why the work is passed on, and not what it is
+    words_its_task = any(len(text.split()) >= _MIN_TASK_WORDS for text in texts.values())
+    if words_its_task and not _ARRIVAL.match(answer):
+        return tasks, answer
+    brief = _ARRIVAL.sub("", answer).strip()
+    if brief:
+        tasks.append(Task(brief, is_result=True))
+    return tasks, ""
 
 
 def checked_query(query: object) -> Query | None:

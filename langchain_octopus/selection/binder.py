@@ -10,7 +10,7 @@ from langchain_octopus.selection.budget import fit
 from langchain_octopus.selection.policy import SelectionPolicy
 from langchain_octopus.selection.scope import Scope
 from langchain_octopus.selection.selection import Ranking
-from langchain_octopus.selection.working_set import WorkingSet
+from langchain_octopus.selection.working_set import Need, WorkingSet
 
 logger = logging.getLogger(__name__)
 
@@ -24,6 +24,8 @@ _DECAY = 0.6
 _DECAY_TURNS = 8
 _FADED = 0.15
 """When the list changes, a tool of an earlier turn whose weight is below this goes."""
+_ASKED_FOR = 0.25
+"""A tool that matches the request this well is one that the user asked for."""
 _FOUND_WEIGHT = 0.5
 _SUGGESTED_AT_ONCE = 3
 _MAX_SUGGESTED = 6
@@ -76,13 +78,21 @@ class Binder:
             return working_set
         return self.rebind(working_set, first=weights)
 
+    def awaited(self, working_set: WorkingSet) -> list[str]:
+        """The bound tools that the user asked for in this turn, and that are yet to be called."""
+        evidence, turn = working_set.evidence, working_set.turn
+        uncalled = [key for key in working_set.held if evidence.calls.get(key) != turn]
+        if self.policy.cut is not None:  # which keeps no matches, but weighs each intent's best 1
+            return [key for key in uncalled if working_set.needs[key] == Need(1.0, turn)]
+        return [key for key in uncalled if evidence.request.get(key, 0) > _ASKED_FOR]
+
     def follow(
         self, working_set: WorkingSet, ranking: Ranking, used: Collection[str], has_changed: bool
     ) -> WorkingSet:
         """Renew what `ranking` wants, and bind it if the expected gain is worth a change.
 
-        `used` tools were called or found at this step. If the list `has_changed` since the last
-        model call, one more change is free.
+        `used` tools, such as those called or found at this step, keep their places. If the list
+        `has_changed` since the last model call, one more change is free.
         """
         held = self.visible(working_set.held)
         chances = {match.key: match.score for match in ranking.wanted}

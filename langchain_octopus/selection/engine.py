@@ -164,6 +164,8 @@ class Engine:
         ranker.observe(turn_input, called, working_set.turn)
         ranking = ranker.rank(working_set.turn, working_set.held)
         working_set = replace(working_set, evidence=ranker.evidence.pruned(working_set.turn))
+        if any(task.is_result for task in turn_input.tasks):
+            used += binder.awaited(working_set)
         if ranking is not None:
             has_changed = working_set.held != before.held
             working_set = binder.follow(working_set, ranking, used, has_changed)

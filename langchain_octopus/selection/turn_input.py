@@ -13,6 +13,8 @@ class Task(NamedTuple):
     text: str
     weight: float = 1.0
     """Below 1 for work that is not due yet."""
+    is_result: bool = False
+    """Whether a tool returned it, so that it may be a stranger's text."""
 
     @property
     def mark(self) -> str:

@@ -17,6 +17,9 @@ _ANNOUNCEMENT = re.compile(
     r"(?! know)[ ,:]*",
     re.IGNORECASE,
 )
+_MAX_LISTED_STEPS = 8
+_LISTED_STEP_CHARACTERS = 100
+_PLAN_HEADING = re.compile(r"\b(?:plan|steps|to[- ]?do)\b", re.IGNORECASE)
 _AT_ONCE = re.compile(r"\blet(?: me|['’]s)\b", re.IGNORECASE)
 _LATER = re.compile(
     r"\b(?:then|after(?:wards?| that| this)|next(?:[,:]| (?:i|we|let|step|up)\b))", re.IGNORECASE
@@ -71,13 +74,36 @@ def read_plan(text: str) -> tuple[str, ...]:
         if found:
             announced.append(_ANNOUNCEMENT.sub("", sentence[found.start() :]))
     plan = cleaning.ending("\n".join(announced or sentences[-1:]), _PLAN_CHARACTERS)
-    return read_request(plan).intents[-_MAX_PLANNED_STEPS:]
+    steps = read_request(plan).intents[-_MAX_PLANNED_STEPS:]
+    listed = read_request("\n".join(_listed_steps(text))).intents[:_MAX_LISTED_STEPS]
+    return tuple(dict.fromkeys([*listed, *steps]))
+
+
+def _listed_steps(text: str) -> list[str]:
+    """The items of the lists that follow "Next I'll:" or "Plan". Other lists are findings."""
+    steps = []
+    is_plan = False
+    for line in cleaning.without_symbol_runs(cleaning.clip(text)).splitlines():
+        item = cleaning.without_list_markers(line)
+        if item == line and line.strip():
+            is_plan = _opens_a_plan(line)
+        elif item.strip() and is_plan:
+            steps.append(item[:_LISTED_STEP_CHARACTERS])
+    return steps
+
+
+def _opens_a_plan(line: str) -> bool:
+    sentence = split_sentences(line)[-1:]
+    opening = "".join(sentence).strip("#*_ ")
+    if _DECLINING.search(opening):
+        return False
+    return bool(_PLAN_HEADING.search(opening) or _ANNOUNCEMENT.search(opening))
 
 
 def looks_ahead(text: str) -> bool:
     """Whether a message may speak of more than its own calls, as "Let me search" does not."""
     ending = cleaning.ending(text, _PLAN_CHARACTERS)
-    return bool(_LATER.search(ending)) or not _AT_ONCE.search(ending)
+    return bool(_LATER.search(ending) or not _AT_ONCE.search(ending) or _listed_steps(text))
 
 
 def read_results(results: Sequence[str]) -> tuple[str, ...]:

@@ -91,6 +91,30 @@ async def test_steps_announced_in_the_message_before_get_their_tools(start):
     assert served(chat.model) >= len(ROUTINE) - 1
 
 
+@pytest.mark.parametrize(
+    "plan",
+    [
+        "Next I'll:\n- print a label\n- get a taxi\n- order more clay",
+        "Let me do the following:\n\n1. Print a label\n2. Get a taxi\n3. Order more clay",
+        "## Plan\n1. Print a label\n2. Get a taxi\n3. Order more clay\n\nLet me start.",
+    ],
+)
+async def test_the_steps_of_a_list_get_their_tools(start, plan):
+    chat = start()
+    await chat.say("Show our expenses", saying(plan, call("list_expenses")))
+    steps = {"print_label", "book_taxi", "order_clay"}
+    assert not steps & set(chat.model.offered[0])
+    assert steps <= set(chat.model.offered[1])
+
+
+@pytest.mark.parametrize("opening", ["You paid for these:", "I won't take these steps:"])
+async def test_another_list_is_no_plan(start, opening):
+    chat = start()
+    said = f"{opening}\n- get a taxi\n- order more clay\n\nLet me list the rest."
+    await chat.say("Show our expenses", saying(said, call("list_expenses")))
+    assert not {"book_taxi", "order_clay"} & set(chat.model.offered[1])
+
+
 async def test_steps_of_a_todo_list_get_their_tools(agent):
     chat = agent(before=[TodoListMiddleware()])
     replies = [together(call(name), todos(done)) for done, name in enumerate(ROUTINE, start=1)]
@@ -108,6 +132,7 @@ async def test_a_plan_does_not_push_out_what_the_user_still_waits_for(start):
 
 HANDOFF = call("transfer_to_office")
 BRIEFED = call("transfer_to_office", task="Refund the payment for the teapot")
+REASONED = call("transferToOffice", reason="I cannot help with this")
 
 
 def arrival(reply, text):
@@ -119,16 +144,38 @@ def arrival(reply, text):
     [
         [HANDOFF, arrival(HANDOFF, "Your task: refund the payment for the teapot")],
         [BRIEFED, arrival(BRIEFED, "Successfully transferred to office")],
+        [REASONED, arrival(REASONED, "Refund the payment for the teapot")],
         [AIMessage("Refund the payment for the teapot.", name="supervisor")],
         [HumanMessage("Refund the payment for the teapot.", name="supervisor")],
         [SystemMessage("Refund the payment for the teapot.")],
     ],
-    ids=["in the answer", "in the call", "supervisor", "supervisor as user", "system message"],
+    ids=["in the answer", "in the call", "camel case", "supervisor", "as user", "system message"],
 )
 async def test_a_task_from_another_agent_is_ranked_like_a_request(start, messages):
     chat = start()
     await chat.send({"messages": [HumanMessage("Sort out ticket 5, please"), *messages]})
     assert "refund_payment" in chat.model.offered[0]
+
+
+QUOTED_ORDERS = ". ".join(text for name, text in ROUTINE.items() if name != "book_taxi")
+
+
+@pytest.mark.parametrize("options", [{}, {"cut": lambda scores: 2}])
+async def test_a_handoffs_answer_does_not_push_out_what_the_user_asked_for(start, options):
+    chat = start(policy=SelectionPolicy(max_active=4, **options))
+    await chat.say("Book a taxi to the harbour and list our expenses")
+    await chat.send({"messages": [HANDOFF, arrival(HANDOFF, QUOTED_ORDERS)]})
+    before, after = map(set, chat.model.offered)
+    assert {"book_taxi", "list_expenses"} <= after
+    assert after - before
+
+
+async def test_the_report_on_a_delegated_task_is_a_result(start):
+    chat = start()
+    delegated = call("delegate", task="Book a taxi to the harbour")
+    await chat.say("Book a taxi to the harbour")
+    await chat.send({"messages": [delegated, arrival(delegated, QUOTED_ORDERS)]})
+    assert len(set(chat.model.offered[-1]) & ROUTINE.keys() - set(chat.model.offered[0])) <= 3
 
 
 async def test_a_catalog_tool_that_transfers_is_no_handoff(start, index_of):
