@@ -91,6 +91,11 @@ def credential_in(name: str, value: str) -> Credential | None:
     return Credential(name, value, certain=False)
 
 
+def looks_like_a_token(text: str) -> bool:
+    """Tell whether `text` has a known key's prefix, or a long mix of letters and digits."""
+    return bool(_TOKEN.search(text))
+
+
 def in_settings(settings: Iterable[tuple[str, str]]) -> Iterator[Credential]:
     """Find the credentials in environment variables or headers, which are made to hold them."""
     for name, given in settings:

@@ -12,12 +12,14 @@ from langchain_octopus._core.credentials import (
     Credential,
     credential_in,
     in_arguments,
+    looks_like_a_token,
     split_login,
 )
 
 MASK = "***"
 
-_TOKEN_SEGMENT = re.compile(r"(?<=/)(?=[^/]*\d)[\w=+%-]{32,}(?=/|$)")
+_SEGMENT = re.compile(r"(?<=/)[\w=+%-]{16,}(?=/|$)")
+_LONG_TOKEN = re.compile(r"(?=.*\d).{32}")
 _PARAMETER = re.compile(r"(?<=[?&;#])([\w.%\[\]-]+)=([^&;#]+)")
 _QUERY = re.compile(r"[?#].*")
 _CLOSERS = ".,;:!)]}'`"
@@ -40,7 +42,7 @@ def public_url(url: str) -> str:
     """Strip `url` of the places where credentials hide: user, query and token-like segments."""
     parts = urlsplit(url)
     host = parts.netloc.rpartition("@")[2]
-    path = _TOKEN_SEGMENT.sub(MASK, parts.path)
+    path = _SEGMENT.sub(_mask_segment, parts.path)
     return parts._replace(netloc=host, path=path, query="", fragment="").geturl()
 
 
@@ -51,7 +53,7 @@ def redact_urls(text: str) -> str:
         url = match[0].rstrip(_CLOSERS)
         scheme, _, rest = split_login(url)
         rest = _PARAMETER.sub(_mask_parameter, _QUERY.sub("", rest))  # JDBC has them after ";"
-        return scheme + _TOKEN_SEGMENT.sub(MASK, rest) + match[0][len(url) :]
+        return scheme + _SEGMENT.sub(_mask_segment, rest) + match[0][len(url) :]
 
     if ":" not in text:  # much quicker than the pattern
         return text
@@ -103,7 +105,7 @@ class Secrets:
     def redact_definition(self, value: Any) -> Any:
         """Mask only what is surely a credential: a mere setting may be a word of the schema."""
         if isinstance(value, dict):
-            return {key: self.redact_definition(item) for key, item in value.items()}
+            return {self.redact_definition(k): self.redact_definition(v) for k, v in value.items()}
         if isinstance(value, list):
             return [self.redact_definition(item) for item in value]
         if isinstance(value, str):
@@ -122,6 +124,11 @@ def _mask_url(match: re.Match[str]) -> str:
             user += f":{MASK}"
         scheme += f"{user}@"
     return scheme + _PARAMETER.sub(_mask_parameter, rest) + match[0][len(url) :]
+
+
+def _mask_segment(match: re.Match[str]) -> str:
+    is_token = _LONG_TOKEN.match(match[0]) or looks_like_a_token(match[0])
+    return MASK if is_token else match[0]
 
 
 def _mask_parameter(match: re.Match[str]) -> str:

@@ -22,7 +22,7 @@ from langchain_octopus.errors import DefinitionError
 from langchain_octopus.schema.canonical import canonicalise
 from langchain_octopus.schema.limits import SizeBudget
 
-READER_VERSION = 1
+READER_VERSION = 2
 """Raise it whenever `read_record` changes, so that updates read unchanged records again."""
 
 _ALIASES = {

@@ -153,6 +153,30 @@ def test_stored_forms_are_those_of_the_release():
     assert url_digest(url) == "955a71482be331f6ac3be237"
 
 
+@pytest.mark.parametrize("token", [TOKEN[:16], f"sk-ak-{'x' * 24}"])
+def test_a_short_token_in_a_path_is_not_stored(token):
+    capability = read_record({"name": "a", "mcp_url": f"https://h/{token}/mcp"})
+
+    assert capability.mcp_url == "https://h/***/mcp"
+    assert capability.mcp_url_digest == url_digest(f"https://h/{token}/mcp")
+
+
+@pytest.mark.parametrize(
+    "name", ["CustomerSupportServer", "weather-server-2025-06", "oauth2server"]
+)
+def test_a_long_name_in_a_path_is_kept(name):
+    assert public_url(f"https://h/{name}/mcp") == f"https://h/{name}/mcp"
+
+
+def test_a_credential_that_a_schema_has_as_a_name_is_masked():
+    server = read_config({"a": {"command": "x", "env": {"API_KEY": TOKEN}}}, {}).servers["a"]
+    schema = {"properties": {TOKEN: {}}, "required": [TOKEN]}
+
+    masked = server.secrets().redact_definition(schema)
+
+    assert masked == {"properties": {"***": {}}, "required": ["***"]}
+
+
 def test_a_record_that_carries_its_servers_command_line_is_stored_without_the_credentials():
     args = ["-y", "server", "--api-key", "X", "--token=swordfish", "/srv/notes", "a=" * 999]
     record = {"name": "fire", "server": {"args": args}, "tags": ["key", "swordfish"]}
