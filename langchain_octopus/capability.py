@@ -83,8 +83,12 @@ class Capability(BaseModel):
     """Why it is rejected or quarantined. Empty for a tool that can be selected."""
     listed_by: str = ""
     """The index's key for the source that listed it, which alone can run, change or remove it."""
-    borrowed: tuple[Literal["source_id", "mcp_url"], ...] = ()
-    """The fields whose values belong to another source. They give it no trust and no scope."""
+    borrowed: tuple[Literal["source_id", "mcp_url", "public_url"], ...] = ()
+    """The fields whose values belong to another source. They give it no trust and no scope.
+
+    `"public_url"` says that `mcp_url` is another server's whole URL, so that a scope must name
+    this one's in full.
+    """
 
     @property
     def quarantined(self) -> bool:

@@ -148,7 +148,11 @@ def _log(report: CapabilityUpdateReport, generation: Generation) -> None:
         if ids:
             logger.warning("Tools %s: %d; see index.audit(): %r", verdict, len(ids), list(ids)[:5])
     _warn_of_taken_names(report, generation)
-    borrowers = [c.capability_id for c in generation.capabilities if c.borrowed]
+    borrowers = [
+        capability.capability_id
+        for capability in generation.capabilities
+        if capability.borrowed and capability.borrowed != ("public_url",)
+    ]
     if borrowers:
         logger.warning(
             "Tools that use an id or URL that is not theirs, and get no trust or scope by it: %d: "

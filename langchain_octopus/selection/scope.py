@@ -127,7 +127,9 @@ class Scope:
             return True
         if not capability.mcp_url or "mcp_url" in capability.borrowed:
             return False
-        return capability.mcp_url_digest in allowed or url_digest(capability.mcp_url) in allowed
+        if capability.mcp_url_digest in allowed:
+            return True
+        return "public_url" not in capability.borrowed and url_digest(capability.mcp_url) in allowed
 
     @cached_property
     def _url_digests(self) -> frozenset[str] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from langchain_octopus.capability import Capability, digest
+from langchain_octopus.capability import Capability, digest, url_digest
 from langchain_octopus.index.catalog import Catalog
 from langchain_octopus.index.generation import Provenance
 from langchain_octopus.index.listing import Listing
@@ -92,6 +92,7 @@ class _Contest:
                 reason = f"its id belongs to a tool of the source {holder.source_id!r}"
                 rejected.append(_rejected(loser, f"{reason}; give it another"))
         tools = {capability.capability_id: capability for capability in rejected} | self._holders
+        tools |= _with_anothers_public_url(self._holders.values())
         return replace(
             self._old,
             capabilities={key: tools[key] for key in sorted(tools)},
@@ -140,6 +141,21 @@ class _ProtectedIds:
             return False
         is_code = rank(holder, self._old.provenance.origins[holder.listed_by]) >= CODE_RANK
         return key in self._former or (is_code and holder.listed_by not in self._gone)
+
+
+def _with_anothers_public_url(tools: Collection[Capability]) -> dict[str, Capability]:
+    """Mark the tools of `/mcp?project=prod`, if a scope that says `/mcp` means another server."""
+    owners = [tool for tool in tools if tool.mcp_url and "mcp_url" not in tool.borrowed]
+    shortened = [tool for tool in owners if tool.mcp_url_digest]
+    if not shortened:
+        return {}
+    digests = {url: url_digest(url) for url in {str(tool.mcp_url) for tool in owners}}
+    whole = {digests[str(tool.mcp_url)] for tool in owners if not tool.mcp_url_digest}
+    return {
+        tool.capability_id: tool.model_copy(update={"borrowed": (*tool.borrowed, "public_url")})
+        for tool in shortened
+        if digests[str(tool.mcp_url)] in whole and "public_url" not in tool.borrowed
+    }
 
 
 def _is_contender(capability: Capability) -> bool:
