@@ -19,7 +19,7 @@ _COMMENT_OR_STRING = re.compile(r"""//[^\r\n]*|/\*.*?\*/|(["'])(?:\\.|(?!\1)[^\\
 _KNOWN_ESCAPE = re.compile(r"""\\["'\\/bfnrtu\r\n]""")
 _NOT_JSON = "not valid JSON. Look for a missing comma, quote or bracket here or just above"
 _TOO_LONG = (
-    "not valid JSON. Comments and trailing commas are read only in files of up to "
+    f"{_NOT_JSON}. Comments and trailing commas are read only in files of up to "
     f"{MAX_RELAXED_CHARACTERS:,} characters"
 )
 
@@ -50,8 +50,12 @@ def split_json_lines(text: str) -> list[tuple[int, str]]:
 
 def parse_json_line(line: str, path: Path, number: int) -> tuple[str, Any]:
     """Return the line's place, for errors to name, and its value. A comma may follow that."""
-    value = parse_json(line.removesuffix(",") or line, path, first_line=number)
-    return f"{path}, line {number}", value
+    place = f"{path}, line {number}"
+    # In a list, a comma may stand before a comment. "\r" ends the comment, and counts as no line.
+    values = parse_json(f"[{line.removesuffix(',')}\r]", path, first_line=number)
+    if len(values) != 1:
+        raise ConfigurationError(f"{place}: put one JSON object on each line.")
+    return place, values[0]
 
 
 def read_text(path: Path, *, max_bytes: int = MAX_BYTES) -> str:

@@ -26,7 +26,12 @@ from langchain_octopus.errors import ConfigurationError, OctopusError
 
 _MAX_REDIRECTS = 5
 _DEFAULT_HEADERS = {"accept": "application/json", "accept-encoding": "gzip"}
-_HINTS = {401: ". Check the credentials", 403: ". Check the credentials", 404: ". Check the URL"}
+_REFUSALS = (401, 403)
+_HINTS = dict.fromkeys(_REFUSALS, ". Check the credentials") | {404: ". Check the URL"}
+_NEEDS_CREDENTIALS_ELSEWHERE = (
+    "it leads to another origin, which wants credentials and is sent none. Use that URL if you "
+    "trust it"
+)
 _backoff = tenacity.wait_random_exponential(0.25, max=8)
 _in_request: ContextVar[bool] = ContextVar("langchain_octopus_http", default=False)
 
@@ -138,6 +143,8 @@ class Endpoint:
             for _ in range(_MAX_REDIRECTS + 1):
                 request = self._build_request(url, body, credentials, deadline)
                 with closing(client.send(request, stream=True)) as response:
+                    if response.status_code in _REFUSALS and credentials and not self._owns(url):
+                        raise HttpError(_NEEDS_CREDENTIALS_ELSEWHERE, response.status_code)
                     if not response.has_redirect_location:
                         return _read_reply(response, limits, deadline)
                 url = follow(url, response.headers["location"])
@@ -146,7 +153,7 @@ class Endpoint:
     def _build_request(
         self, url: httpx.URL, body: object, credentials: dict[str, str], deadline: float
     ) -> httpx.Request:
-        if (url.scheme, url.host, url.port) != (self.url.scheme, self.url.host, self.url.port):
+        if not self._owns(url):
             if body is not None:
                 raise HttpError("it redirects to another origin. Use that URL if you trust it")
             credentials = {}
@@ -158,6 +165,9 @@ class Endpoint:
             json=body,
             extensions={"timeout": httpx.Timeout(_seconds_left(deadline)).as_dict()},
         )
+
+    def _owns(self, url: httpx.URL) -> bool:
+        return (url.scheme, url.host, url.port) == (self.url.scheme, self.url.host, self.url.port)
 
     def _open_client(self) -> httpx.Client:
         with self._lock:

@@ -159,9 +159,12 @@ def _read_duplicate(scratch: Path, read: Callable[[Any], T]) -> T:
 
 
 def _no_room(directory: Path, error: OSError) -> StorageError:
+    advice = "Make room there, or set TMPDIR to another"
+    if "too many open files" in str(error).lower():
+        advice = "Raise the limit on open files (ulimit -n)"
     return StorageError(
         f"The index at {directory.parent} could not be opened in the temporary folder: {error}. "
-        "Make room there, or set TMPDIR to another. Nothing was changed."
+        f"{advice}. Nothing was changed."
     )
 
 

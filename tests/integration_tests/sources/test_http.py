@@ -124,3 +124,9 @@ def test_credentials_and_bodies_stay_with_their_origin(serve, fetch):
         fetch(home.url, body={"input": "private"})
     (request,) = other.requests
     assert not {"X-Key", "Authorization", "Cookie"} & {name.title() for name in request.headers}
+
+
+def test_a_refusal_at_another_origin_does_not_blame_the_credentials(serve, fetch):
+    home = serve(Raw(307, {"Location": serve(Raw(401)).url}))
+    with pytest.raises(HttpError, match="another origin, which wants credentials"):
+        fetch(home.url, {"X-Key": "k"})

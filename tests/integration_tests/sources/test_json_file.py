@@ -31,6 +31,8 @@ def write(path, text):
         ("json", f"{A}\n{B}\n{C}\n"),
         ("json", f'{{"tools": [{A},\n{B},\n{C}]}}'),
         ("jsonl", f"[\n{A},\n{B},\n{C}\n]"),
+        ("jsonl", f'{{\n"tools": [\n{A},\n{B},\n{C}\n]\n}}'),
+        ("jsonl", f"{A}, // first\n{B}, /* second */\n{C},"),
         ("jsonl", f"\ufeff// mine\r\n{A},\r\n\r\n/* new */\r\n{B} // note\r\n{C}"),
     ],
 )
@@ -47,6 +49,7 @@ async def test_forms_read_alike(tmp_path, suffix, text):
         ("t.json", f"[\n{A}\n{C}]", "t.json, line 3"),
         ("t.jsonl", f'{A}\n\n{{"name": ', "t.jsonl, line 3"),
         ("t.jsonl", f"{A}\n7", "t.jsonl, line 2 holds no tools"),
+        ("t.jsonl", f"{A}\n{B}, {C}", "t.jsonl, line 2: put one JSON object"),
         ("t.jsonl", "\n", "t.jsonl is empty"),
         ("t.json", '{"servers": [{"name": "a"}]}', "LocalMcpCatalogSource"),
     ],

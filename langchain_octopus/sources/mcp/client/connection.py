@@ -135,7 +135,12 @@ class Connection:
             return _CLOSED
         if isinstance(error, httpx.HTTPStatusError):
             status = error.response.status_code
-            return f"HTTP {status} {httpx.codes.get_reason_phrase(status)} from {self.server.shown}"
+            cause = (
+                f"HTTP {status} {httpx.codes.get_reason_phrase(status)} from {self.server.shown}"
+            )
+            if error.response.is_redirect:
+                cause += "; if you trust where it redirects to, give that URL"
+            return cause
         detail = self.secrets.redact(str(error))[:_MAX_CAUSE_LENGTH]
         if isinstance(error, McpError):
             return f"the server answered with error {error.error.code}: {detail}"
