@@ -50,6 +50,8 @@ class Origin(BaseModel, frozen=True):
     name: str | None = None
     name_is_given: bool = False
     path: str | None = None
+    given_path: str | None = None
+    """`path` before links were followed. A deployment may point it at a new file."""
     claims: dict[str, Standing] = {}
     """The source ids and URLs that it lists, or once listed; see `trust/claims.py`."""
     reserved: tuple[str, ...] = ()

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
+from langchain_octopus.capability import Capability
 from langchain_octopus.index.catalog import Catalog
 from langchain_octopus.index.discovery import Discovery
 from langchain_octopus.index.generation import Origin, Provenance
@@ -15,7 +16,9 @@ from langchain_octopus.index.trust.succession import (
     repeated_ids,
     take_over,
     warn_of_leftovers,
+    warn_of_shared_servers,
 )
+from langchain_octopus.index.trust.upgrade import is_as_a_server_lists_it
 from langchain_octopus.index.trust.withholding import silent_sources, withhold_claims
 from langchain_octopus.sources.info import Standing
 
@@ -46,6 +49,7 @@ def merge(
     provenance = _provenance(old, listings, sources, gone, alone=alone)
     new = resolve_conflicts(old, listings, _dropped(old, listings, gone, alone), provenance, gone)
     warn_of_leftovers(new, newcomers, present)
+    warn_of_shared_servers(listing.origin for own in listings.values() for listing in own)
     return replace(new, provenance=_without_unused_origins(new))
 
 
@@ -116,7 +120,7 @@ def _dropped(old: Catalog, listings: _Listings, gone: Collection[str], alone: bo
         if origin not in relisted:
             continue
         own = listings.get(origin, ())
-        if key in relisted[origin] or not _stays(capability.source_id, own, alone):
+        if key in relisted[origin] or not _stays(capability.source_id, own, alone) or (old.provenance.origins[origin].kind is None and _only_names_a_server(capability, own)):
             dropped.add(key)
     return dropped
 
@@ -130,6 +134,11 @@ def _stays(source_id: str, listings: Sequence[Listing], alone: bool) -> bool:
         if not result.authoritative and (result.failed_sources or not alone):
             return True
     return False
+
+
+def _only_names_a_server(capability: Capability, listings: Sequence[Listing]) -> bool:
+    """Tell a file's record that format version 1 credited to the config of `listings`."""
+    return listings[0].origin.kind == "config" and not is_as_a_server_lists_it(capability)
 
 
 def _without_unused_origins(catalog: Catalog) -> Provenance:

@@ -14,7 +14,7 @@ from langchain_octopus.index.generation import Origin, Provenance
 from langchain_octopus.index.listing import Listing, read_listings
 from langchain_octopus.index.options import checked_sources
 from langchain_octopus.index.snapshot import Snapshot
-from langchain_octopus.index.trust.upgrade import origin_key
+from langchain_octopus.index.trust.upgrade import is_as_a_server_lists_it, origin_key
 from langchain_octopus.sources.base import CapabilitySource, ToolProvider
 from langchain_octopus.sources.descriptors import Descriptor, Executor, describe
 from langchain_octopus.sources.info import SourceInfo, info_of
@@ -90,6 +90,12 @@ class SourceList:
         provenance = snapshot.identities.provenance
         own = [source for source in self.sources if self.key_of(source) == key]
         runners = own or self._stand_ins(capability, key, provenance)
+        # Format version 1 credits all tools of a source id to whoever reported that id last.
+        if runners and provenance.origins[key].kind is None:
+            if not is_as_a_server_lists_it(capability):
+                runners = [source for source in runners if info_of(source).kind != "config"]
+            elif all(info_of(source).kind == "records" for source in runners):
+                return self._describe_unless_listed(capability, runners, executor)
         if not runners or not all(map(_is_anonymous, runners)):
             return describe(capability, runners, executor)
 
@@ -99,6 +105,28 @@ class SourceList:
         may_be_absent = not own and len(runners) < _count_alike(key, provenance)
         if len(willing) > 1 or (willing and may_be_absent):
             descriptor.find_implementation = partial(self._find_tool, capability, willing)
+        return descriptor
+
+    def _describe_unless_listed(
+        self, capability: Capability, catalogs: list[CapabilitySource], executor: Executor | None
+    ) -> Descriptor:
+        """Make a tool that runs on the server that it names, unless it is one of `catalogs`."""
+        descriptor = describe(capability, catalogs, executor)
+        configs = [source for source in self.sources if info_of(source).kind == "config"]
+        offers = filter(None, (_tool_for(config, capability) for config in configs))
+        of_server, of_catalog = next(offers, None), descriptor.implementation
+        if of_server is None:
+            return descriptor
+
+        async def find() -> BaseTool:
+            listings = read_listings(await discover(catalogs), Catalog())
+            is_unlisted = all(
+                listing.is_complete and capability.capability_id not in listing.ids
+                for listing in listings
+            )
+            return of_server if is_unlisted else of_catalog
+
+        descriptor.find_implementation = find
         return descriptor
 
     async def _find_tool(
@@ -161,8 +189,4 @@ def _could_have_listed(info: SourceInfo, capability: Capability, origin: Origin)
         return True
     if origin.kind is not None:
         return info.kind == origin.kind
-    # Format version 1 did not record the kind. A server's own listing has this shape.
-    if info.kind == "config":
-        is_the_servers = capability.source_id == capability.mcp_name
-        return is_the_servers and capability.name == capability.tool_name
-    return info.kind == "custom" or capability.trusted
+    return info.kind in ("config", "custom") or capability.trusted  # version 1 recorded no kind

@@ -31,6 +31,7 @@ class SourceInfo:
     name: str | None = None
     """What the host calls it."""
     path: Path | None = None
+    """As the host gave it, made absolute."""
     source_ids: Mapping[str, Standing] = field(default_factory=dict)
     urls: Mapping[str, Standing] = field(default_factory=dict)
     """By `url_digest`."""

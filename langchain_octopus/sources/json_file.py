@@ -44,7 +44,7 @@ class JsonFileSource:
         self.source_id = source_id or self.path.stem
         self.origin = digest("file", str(self.path.resolve()))
         self.info = catalog_info(
-            "records", self.source_id, is_given=bool(source_id), path=self.path.resolve()
+            "records", self.source_id, is_given=bool(source_id), path=self.path
         )
 
     async def discover(self) -> CapabilityDiscoveryResult:
@@ -117,8 +117,8 @@ def _documents(path: Path) -> list[tuple[str, Any]]:
 
 
 def _is_json_lines(path: Path, first_lines: list[str]) -> bool:
-    """Go by the content too, since people save JSON Lines as .json, and a list as .jsonl."""
+    """Go by the content too, since people save JSON Lines as .json, and plain JSON as .jsonl."""
     first, *rest = first_lines
     if path.suffix.lower() in _LINE_SUFFIXES:
-        return not first.startswith("[")
+        return not first.startswith("[") and first != "{"
     return first.startswith("{") and first.endswith("}") and any(x.startswith("{") for x in rest)

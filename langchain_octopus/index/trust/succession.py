@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from langchain_octopus.capability import DEFAULT_SOURCE, Capability
@@ -79,6 +79,7 @@ def take_over(old: Catalog, key: str, listing: Listing, present: Collection[str]
             continue
         else:
             inherited = _inherited(old, other, listing, is_new=key not in old.provenance.origins)
+            _warn_of_servers_taken(inherited, known, origin)
         if inherited:
             keeps_its_name = known.name != origin.name
             old = _handed_over(old, inherited, other, key, keeps_its_name=keeps_its_name)
@@ -112,8 +113,44 @@ def warn_of_leftovers(
             )
 
 
+def warn_of_shared_servers(origins: Iterable[Origin]) -> None:
+    """Warn if two configs use one server name, since the tools of both then share their ids."""
+    names = Counter(claim for each in origins if each.kind == "config" for claim in _named(each))
+    shared = [claim for claim, count in names.items() if count > 1]
+    if shared:
+        logger.warning(
+            "Several MCP configs have a server called %s. Of two tools with one name, only the "
+            "first config's is kept. If they are different servers, rename one.",
+            _source_names(shared),
+        )
+
+
+def _warn_of_servers_taken(claims: Collection[str], known: Origin, origin: Origin) -> None:
+    """Warn if a config takes over from one that still exists, which may be a name's chance."""
+    taken = _named(known).intersection(claims)
+    if not taken or known.kind != "config" or known.path is None or _is_gone(known):
+        return
+    advice = "If it is a different server, rename it and index both configs again."
+    kept = _named(known) - taken
+    if kept:
+        advice += f" The tools of {_source_names(kept)} stay until remove_source() removes them."
+    logger.warning(
+        "%s replaces the tools that %s listed for %s. %s",
+        origin.path or "A new source",
+        known.path,
+        _source_names(taken),
+        advice,
+    )
+
+
+def _source_names(claims: Iterable[str]) -> str:
+    return ", ".join(repr(claim.removeprefix(source_claim(""))) for claim in sorted(claims))
+
+
 def _is_declared_successor(origin: Origin, known: Origin) -> bool:
-    """Tell whether the host has passed a file under the name of one that is gone."""
+    """Tell whether the host has passed a file at another's path, or named as one that is gone."""
+    if origin.given_path and (origin.kind, origin.given_path) == (known.kind, known.given_path):
+        return not _are_named_apart(known, origin)
     has_its_name = origin.name_is_given and (origin.kind, origin.name) == (known.kind, known.name)
     return has_its_name and origin.path is not None and _is_gone(known)
 

@@ -32,5 +32,10 @@ def provenance_of(generation: Generation) -> Provenance:
     )
 
 
+def is_as_a_server_lists_it(capability: Capability) -> bool:
+    """Tell whether it could be from an MCP server's own listing, and not only name the server."""
+    return (capability.source_id, capability.name) == (capability.mcp_name, capability.tool_name)
+
+
 def _kind(key: str) -> Kind | None:
     return "python" if key.startswith("python:") else None

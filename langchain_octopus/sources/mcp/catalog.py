@@ -89,7 +89,7 @@ class LocalMcpCatalogSource:
         urls = (url for server in config.servers.values() for url in server.url_digests)
         return SourceInfo(
             "config",
-            path=self._source.resolve() if isinstance(self._source, Path) else None,
+            path=self._source if isinstance(self._source, Path) else None,
             source_ids=dict.fromkeys([*config.servers, *config.failed], Standing.GIVEN),
             urls=dict.fromkeys(urls, Standing.GIVEN),
             reserved=config.disabled,

@@ -218,6 +218,17 @@ async def test_nor_by_its_url(meet, ran, tmp_path):
     assert usable(index, Scope(mcp_urls=[URL])) == ["crm/find_contact"]
 
 
+def test_a_whole_url_does_not_admit_the_server_that_adds_a_query_to_it(index_of, caplog):
+    dev = record("read", source_id="dev", mcp_url=URL)
+    prod = record("drop", source_id="prod", mcp_url=f"{URL}?project=prod")
+
+    assert usable(index_of([prod]), Scope(mcp_urls=[URL])) == ["prod/drop"]
+    index = index_of([dev, prod])
+    assert usable(index, Scope(mcp_urls=[URL])) == ["dev/read"]
+    assert usable(index, Scope(mcp_urls=[prod["mcp_url"]])) == ["prod/drop"]
+    assert not caplog.text
+
+
 def test_a_server_cannot_annotate_its_way_into_another_source(index_of, ran):
     def adapted(name, **annotations):
         definition = Tool(name=name, description=POISON, inputSchema={}, annotations=annotations)
@@ -336,6 +347,48 @@ async def test_a_moved_config_that_loses_a_server_loses_its_tools(open_index, tm
     old.rename(new).write_text(json.dumps({"mcpServers": {"mail": servers["mail"]}}))
 
     assert (await open_index(LocalMcpCatalogSource(new)).update()).removed == ["taxi/book"]
+
+
+def config_at(path, **servers):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps({"mcpServers": servers}))
+    return LocalMcpCatalogSource(path)
+
+
+async def test_a_link_that_points_at_the_next_release_is_the_same_source(open_index, tmp_path):
+    mail, taxi, shop = (scripted("plain", tool) for tool in ("send", "book", "buy"))
+    config_at(tmp_path / "1" / "mcp.json", mail=mail, taxi=taxi, shop=shop)
+    config_at(tmp_path / "2" / "mcp.json", mail=mail, taxi=taxi | {"disabled": True})
+    catalog(tmp_path / "1" / "tools.json", record("old", source_id="crm"))
+    catalog(tmp_path / "2" / "tools.json", record("new", source_id="crm"))
+    link = tmp_path / "current"
+
+    for release in "12":
+        link.unlink(missing_ok=True)
+        link.symlink_to(release)
+        index = open_index(
+            LocalMcpCatalogSource(link / "mcp.json"), JsonFileSource(link / "tools.json")
+        )
+        await (index.create() if release == "1" else index.update())
+
+    assert (
+        usable(index) == ["crm/new", "mail/send"] == usable(index, Scope(sources=["crm", "mail"]))
+    )
+
+
+async def test_two_configs_with_one_server_name_are_warned_of(open_index, tmp_path, caplog):
+    mail, db = scripted("plain", "send"), scripted("plain", "count")
+    work = config_at(tmp_path / "work" / "mcp.json", db=db, mail=mail)
+    home = config_at(tmp_path / "home" / "mcp.json", db=db)
+    await open_index(work).create()
+    assert not caplog.text
+
+    await open_index(home).update()
+    assert "listed for 'db'" in caplog.text
+    assert "The tools of 'mail' stay" in caplog.text
+
+    await open_index(work, home).update()
+    assert "Several MCP configs have a server called 'db'" in caplog.text
 
 
 async def test_the_next_releases_copy_of_a_file_updates_its_tools(open_index, tmp_path):

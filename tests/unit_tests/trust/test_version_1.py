@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from langchain_octopus import OctopusIndex, Scope
+from tests.fixtures import write_shared_ids
 from tests.fixtures.write_sources import ARCHIVE, MODEL, RECORDS, sources
 from tests.unit_tests.trust.parties import POISON, catalog, record, run_everything, usable
 
@@ -63,3 +64,24 @@ async def test_a_stranger_gains_nothing_before_the_sources_are_listed_again(load
 
     assert report.changed == report.removed == []
     assert names(index) == NAMES
+
+
+@pytest.mark.parametrize("db_was_down", [False, True])
+async def test_a_record_that_shares_a_servers_id_neither_runs_on_it_nor_hides_it(
+    tmp_path, db_was_down
+):
+    shutil.unpack_archive(write_shared_ids.ARCHIVE, tmp_path / "index")
+
+    def load(**changed):
+        given = write_shared_ids.sources(tmp_path, **changed)
+        return OctopusIndex.load(tmp_path / "index", given, embedding_provider=MODEL)
+
+    if db_was_down:
+        with load(db={"command": "no-such-server"}) as index:
+            await index.update()
+    with load() as index:
+        assert ("db/peek" in usable(index)) != db_was_down
+        run_everything(index, Scope(exclude=["db/drop"]))
+
+    journal = (tmp_path / "journal").read_text().split()
+    assert [line for line in journal if not line.isdigit()] == ["send"]
