@@ -25,7 +25,9 @@ _ERROR_CHARACTERS = 200
 _BILL_NOTES = (
     "Inline, rebind and dispatch are ways to send the tools: see docs/loading.md.",
     "ToolSearchMiddleware is LangChain's: the model must search for every tool.",
-    "A busy service has the whole catalog cached already, and saves less.",
+    "One short, scripted conversation flatters selection. On real models' runs, a",
+    "catalog of this size saves less inline, and costs more with rebind: see",
+    '"When to use it" in the README.',
 )
 
 
