@@ -52,6 +52,9 @@ def fetch_model(*, download: bool = True) -> list[Path]:
 class DefaultEmbeddings(ArrayEmbeddings):
     """A small English model that needs no torch and no key. It downloads on first use.
 
+    Raises:
+        EmbeddingError: On first use, if the model is not cached and cannot be downloaded.
+
     Example:
         ```python
         vector = DefaultEmbeddings().embed_query("Refund the last payment")

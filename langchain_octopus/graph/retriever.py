@@ -29,6 +29,9 @@ class OctopusRetriever(BaseRetriever):
         scope: What a request may use: a `Scope`, or a function of the LangGraph runtime.
         experience: Ranks by past use too. The retriever records nothing.
 
+    Raises:
+        ConfigurationError: If `scope` is of the wrong type or, at a request, `k` is negative.
+
     Example:
         ```python
         documents = OctopusRetriever(index=index, k=5).invoke("Refund the last payment")

@@ -120,7 +120,14 @@ def _dropped(old: Catalog, listings: _Listings, gone: Collection[str], alone: bo
         if origin not in relisted:
             continue
         own = listings.get(origin, ())
-        if key in relisted[origin] or not _stays(capability.source_id, own, alone) or (old.provenance.origins[origin].kind is None and _only_names_a_server(capability, own)):
+        if (
+            key in relisted[origin]
+            or not _stays(capability.source_id, own, alone)
+            or (
+                old.provenance.origins[origin].kind is None
+                and _only_names_a_server(capability, own)
+            )
+        ):
             dropped.add(key)
     return dropped
 

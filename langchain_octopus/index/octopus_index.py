@@ -576,6 +576,9 @@ class OctopusIndex:
         Returns:
             A retriever that gives a document for each tool.
 
+        Raises:
+            ConfigurationError: If `scope` is neither a `Scope` nor a function.
+
         Example:
             ```python
             documents = index.as_retriever(k=5).invoke("send an email")

@@ -15,6 +15,10 @@ class CrossEncoderReranker:
         model_name: A model on the Hugging Face Hub, or a folder that holds one.
         device: A torch device, such as "cpu" or "cuda:1". By default, the best one present.
 
+    Raises:
+        ConfigurationError: On first use, if the model is a classifier with several labels.
+        MissingExtraError: On first use, if the `sentence-transformers` extra is not installed.
+
     Example:
         ```python
         policy = SelectionPolicy(reranker=CrossEncoderReranker())

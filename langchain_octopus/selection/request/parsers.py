@@ -28,6 +28,9 @@ class SpacyAnalyzer:
         pipeline: The name or folder of a spaCy pipeline with a parser, or a loaded one,
             which is copied on first use.
 
+    Raises:
+        ConfigurationError: On first use, if the pipeline is missing or has no parser.
+
     Example:
         ```python
         policy = SelectionPolicy(analyzer=SpacyAnalyzer("de_core_news_sm"))
@@ -47,6 +50,9 @@ class VerbObjectAnalyzer:
     Args:
         pipeline: As for `SpacyAnalyzer`. By default en_core_web_trf if it is installed,
             and otherwise en_core_web_sm.
+
+    Raises:
+        ConfigurationError: On first use, if the pipeline is missing or has no parser.
 
     Example:
         ```python
