@@ -25,9 +25,8 @@ _ERROR_CHARACTERS = 200
 _BILL_NOTES = (
     "Inline, rebind and dispatch are ways to send the tools: see docs/loading.md.",
     "ToolSearchMiddleware is LangChain's: the model must search for every tool.",
-    "One short, scripted conversation flatters selection. On real models' runs, a",
-    "catalog of this size saves less inline, and costs more with rebind: see",
-    '"When to use it" in the README.',
+    "One short conversation flatters selection. On real models' runs, rebind costs",
+    "more than binding everything below about 180 tools. The README has the advice.",
 )
 
 
