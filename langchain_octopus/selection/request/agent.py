@@ -75,25 +75,28 @@ def read_plan(text: str) -> tuple[str, ...]:
             announced.append(_ANNOUNCEMENT.sub("", sentence[found.start() :]))
     plan = cleaning.ending("\n".join(announced or sentences[-1:]), _PLAN_CHARACTERS)
     steps = read_request(plan).intents[-_MAX_PLANNED_STEPS:]
-    listed = read_request("\n".join(_listed_steps(text))).intents[:_MAX_LISTED_STEPS]
-    return tuple(dict.fromkeys([*listed, *steps]))
+    listed = _listed_steps(text)
+    if not listed:
+        return steps
+    intents = read_request("\n".join(listed)).intents[:_MAX_LISTED_STEPS]
+    return tuple(dict.fromkeys([*intents, *steps]))
 
 
 def _listed_steps(text: str) -> list[str]:
     """The items of the lists that follow "Next I'll:" or "Plan". Other lists are findings."""
     steps = []
-    is_plan = False
-    for line in cleaning.without_symbol_runs(cleaning.clip(text)).splitlines():
+    opening = ""
+    for line in filter(str.strip, cleaning.clip(text).splitlines()):
         item = cleaning.without_list_markers(line)
-        if item == line and line.strip():
-            is_plan = _opens_a_plan(line)
-        elif item.strip() and is_plan:
+        if item == line:
+            opening = line
+        elif _opens_a_plan(opening):
             steps.append(item[:_LISTED_STEP_CHARACTERS])
     return steps
 
 
 def _opens_a_plan(line: str) -> bool:
-    sentence = split_sentences(line)[-1:]
+    sentence = split_sentences(cleaning.ending(line, _PLAN_CHARACTERS))[-1:]
     opening = "".join(sentence).strip("#*_ ")
     if _DECLINING.search(opening):
         return False
