@@ -31,7 +31,8 @@ def _public_methods(cls):
     for name, method in inspect.getmembers(cls, inspect.isroutine):
         if name.startswith("_") or any(hasattr(base, name) for base in foreign):
             continue
-        if is_ours(method) and method.__name__ == name:  # not a field whose default is a function
+        # Neither a field whose default is a function, nor a cached property, which has no name.
+        if is_ours(method) and getattr(method, "__name__", None) == name:
             yield method
 
 
